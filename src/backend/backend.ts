@@ -1,0 +1,59 @@
+import type { Job } from './protocol.js';
+
+/** All that the producer and the workers share. Any of it may be lost at any time, and both sides expect that. */
+export interface Backend {
+  /** Names it for people, without any password. */
+  readonly label: string;
+  /** While it is not, the other side's silence means nothing. */
+  readonly isConnected: boolean;
+  readonly queue: JobQueue;
+  readonly mail: Mail;
+  readonly cells: Cells;
+  readonly roster: Roster;
+  close(): Promise<void>;
+}
+
+export interface JobQueue {
+  add(jobs: readonly Job[]): Promise<void>;
+  /** Which of these no worker has taken yet. */
+  waiting(ids: readonly string[]): Promise<string[]>;
+  remove(ids: readonly string[]): Promise<void>;
+  consume(): Promise<JobConsumer>;
+}
+
+export interface JobConsumer {
+  /** Waits a while for a job, and gives nothing if none came. */
+  take(): Promise<Delivery | undefined>;
+}
+
+export interface Delivery {
+  job: Job;
+  /** Removes the job from the queue. What became of its records is the producer's to know. */
+  finish(): Promise<void>;
+}
+
+export interface Letter<Item> {
+  from: string;
+  items: Item[];
+}
+
+/** Letters from one sender arrive in order, but one may be lost or come twice. */
+export interface Mail {
+  send<Item>(to: string, letter: Letter<Item>): void;
+  listen<Item>(address: string, receive: (letters: Letter<Item>[]) => void): void;
+}
+
+/** Small shared values, each of which expires some minutes after its last use. */
+export interface Cells {
+  /** Writes `next` if the cell is absent or holds `expected`. Gives what it holds then, and the clock that all users share. */
+  swap(key: string, expected: string, next: string): Promise<{ value: string; now: number }>;
+}
+
+export const CELL_LIFETIME_MS = 10 * 60_000;
+
+export interface Roster {
+  announce(worker: string): Promise<void>;
+  leave(worker: string): Promise<void>;
+  /** The workers that announced themselves in the last few seconds. */
+  list(): Promise<string[]>;
+}

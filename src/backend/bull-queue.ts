@@ -1,0 +1,84 @@
+import { randomUUID } from 'node:crypto';
+import { Queue, Worker } from 'bullmq';
+import type { Redis } from 'ioredis';
+import type { JobConsumer, JobQueue } from './backend.js';
+import type { Job } from './protocol.js';
+
+const QUEUE_NAME = 'enrich';
+const LOCK_MS = 10_000;
+
+/**
+ * BullMQ only hands jobs out. Its retries stay off and its locks only tidy up after dead workers:
+ * the producer decides which jobs are live, and issues unfinished records again.
+ */
+export function bullQueue(
+  connection: Redis,
+  prefix: string,
+  onError: (error: unknown) => void,
+): JobQueue & { close(): Promise<void> } {
+  const closers: (() => Promise<void>)[] = [];
+  let opened: Queue<Job> | undefined;
+
+  function queue(): Queue<Job> {
+    if (opened) return opened;
+    const defaultJobOptions = { removeOnComplete: true, removeOnFail: true };
+    const fresh = new Queue<Job>(QUEUE_NAME, {
+      connection,
+      prefix,
+      defaultJobOptions,
+      streams: { events: { maxLen: 1000 } },
+    });
+    closers.push(() => fresh.close());
+    opened = fresh.on('error', onError);
+    return opened;
+  }
+
+  /** Jobs are fetched by hand, so that a worker takes one whenever it has free slots, however many it holds. */
+  async function consume(): Promise<JobConsumer> {
+    const options = {
+      connection,
+      prefix,
+      lockDuration: LOCK_MS,
+      stalledInterval: LOCK_MS / 2,
+      maxStalledCount: 0,
+      drainDelay: 2,
+    };
+    const worker = new Worker<Job>(QUEUE_NAME, null, { ...options, runRetryDelay: 500 }).on('error', onError);
+    const tokens = new Map<string, string>();
+    const renewal = setInterval(() => {
+      if (tokens.size > 0) worker.extendJobLocks([...tokens.keys()], [...tokens.values()], LOCK_MS).catch(onError);
+    }, LOCK_MS / 4);
+    closers.push(() => {
+      clearInterval(renewal);
+      return worker.close(true);
+    });
+    await worker.startStalledCheckTimer();
+
+    return {
+      async take() {
+        const token = randomUUID();
+        const taken = await worker.getNextJob(token);
+        if (!taken?.id) return undefined;
+        const { id } = taken;
+        tokens.set(id, token);
+        const finish = async (): Promise<void> => {
+          tokens.delete(id);
+          await taken.moveToCompleted(null, token, false).catch(onError);
+        };
+        return { job: taken.data, finish };
+      },
+    };
+  }
+
+  return {
+    add: async (jobs) =>
+      void (await queue().addBulk(jobs.map((job) => ({ name: job.run, data: job, opts: { jobId: job.id } })))),
+    async waiting(ids) {
+      const states = await Promise.all(ids.map((id) => queue().getJobState(id)));
+      return ids.filter((_, index) => states[index] === 'waiting');
+    },
+    remove: async (ids) => void (await Promise.all(ids.map((id) => queue().remove(id)))),
+    consume,
+    close: async () => void (await Promise.all(closers.map((close) => close()))),
+  };
+}

@@ -1,0 +1,83 @@
+import type { Bundle } from '../pipeline/bundle.js';
+import type { Ending } from '../pipeline/compile.js';
+import type { Fault } from '../providers/faults.js';
+import type { Exchange } from '../providers/provider.js';
+
+/** Covers jobs, bundles and messages. Raise it with any change that an older worker would misread. */
+export const PROTOCOL_VERSION = 1;
+
+/** Both sides count silence in ticks and not in time, so that a process that was itself stalled blames nobody. */
+export const TICK_MS = 250;
+export const SILENT_TICKS = 24;
+
+export interface InputRecord {
+  line: number;
+  /** A JSON object, as it was written. */
+  raw: string;
+}
+
+export interface Job {
+  version: number;
+  /** Never the same for two starts of a producer. */
+  id: string;
+  /** The run's id, which is also its producer's address. */
+  run: string;
+  bundleHash: string;
+  records: InputRecord[];
+}
+
+/** How a call ended for good. */
+export type Outcome =
+  { text: string; fault?: undefined } | { text?: string; fault: Pick<Fault, 'category' | 'message'> };
+
+export interface Ask {
+  job: string;
+  line: number;
+  place: string;
+  step: string;
+  /** Absent when the reply is not to be shared. */
+  key?: string;
+  maxAgeMs?: number;
+  /** Absent for a code step. */
+  model?: { name: string; promptBytes: number; maxTokens: number };
+}
+
+export type Standing = { kind: 'known'; outcome: Outcome } | { kind: 'park' };
+export type Answer = Standing | { kind: 'go'; callId: number };
+
+export interface Tell {
+  ask: Ask;
+  callId: number;
+  /** Null when the request was called off before it was sent. */
+  exchange: Exchange | null;
+  latencyMs: number;
+  isFirstAttempt: boolean;
+  /** False when the worker means to try again. */
+  isFinal: boolean;
+}
+
+/** What a worker can say to a producer, and what comes back. Taking any of these twice changes nothing. */
+export interface Conversation {
+  /** Null when the job is not live, or is another worker's. */
+  claim(request: { job: string; needsBundle: boolean }): { bundle?: Bundle } | null;
+  refuse(request: { job: string; reason: string }): null;
+  /** Answered with the jobs whose records should park. */
+  beat(request: { jobs: string[]; waitingFor?: string }): string[];
+  ask(request: Ask): Answer;
+  /** Null when the outcome stands as it was told. */
+  tell(request: Tell): Standing | null;
+  reject(request: { line: number; place: string; problem: string }): null;
+  withdraw(request: { line: number; places: readonly string[] }): null;
+  end(request: { job: string; line: number; ending: Ending }): null;
+}
+
+export type Kind = keyof Conversation;
+export type BodyOf<K extends Kind> = Parameters<Conversation[K]>[0];
+export type AnswerTo<K extends Kind> = ReturnType<Conversation[K]>;
+
+export type Request = { [K in Kind]: { id: number; kind: K; body: BodyOf<K> } }[Kind];
+
+export interface Response {
+  id: number;
+  answer: unknown;
+}

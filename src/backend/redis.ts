@@ -1,0 +1,116 @@
+import { Redis } from 'ioredis';
+import type { Logger } from 'pino';
+import { codeOf, messageOf, RowmillError } from '../errors.js';
+import { endsWithin } from '../timing.js';
+import { type Backend, CELL_LIFETIME_MS, type Cells, type Roster } from './backend.js';
+import { bullQueue } from './bull-queue.js';
+import { redisMail } from './redis-mail.js';
+
+const CONNECT_WITHIN_MS = 5000;
+const CLOSE_WITHIN_MS = 1000;
+const ROSTER_LIFETIME_MS = 3000;
+
+export interface RedisOptions {
+  url: string;
+  /** Everyone on one prefix shares its workers and rate limits. */
+  prefix: string;
+  logger: Logger;
+}
+
+export async function redisBackend({ url, prefix, logger }: RedisOptions): Promise<Backend> {
+  const address = addressOf(url);
+  const redis = new Redis(url, {
+    lazyConnect: true,
+    // Commands wait out an outage, however long.
+    maxRetriesPerRequest: null,
+    retryStrategy: (tries) => Math.min(tries * 100, 1000),
+    // A cut that sends no reset would otherwise go unseen. No command of ours blocks this long.
+    socketTimeout: 15_000,
+  });
+  await connect(redis, address);
+  redis.on('reconnecting', () => logger.debug({ address }, 'reconnecting to Redis'));
+  const onError = (error: unknown): void => logger.warn({ error: messageOf(error) }, 'a Redis command failed');
+
+  const queue = bullQueue(redis, prefix, onError);
+  const mail = redisMail(redis, prefix, onError);
+  return {
+    label: `on BullMQ at ${address}`,
+    get isConnected() {
+      return redis.status === 'ready';
+    },
+    queue,
+    mail,
+    cells: redisCells(redis, prefix),
+    roster: redisRoster(redis, prefix),
+    async close() {
+      mail.close();
+      // The ping follows every letter sent. BullMQ's close never ends while Redis is down.
+      await endsWithin(Promise.all([queue.close(), redis.ping()]), CLOSE_WITHIN_MS);
+      redis.disconnect();
+    },
+  };
+}
+
+function addressOf(url: string): string {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || !/^rediss?:$/.test(parsed.protocol)) {
+    throw new RowmillError(
+      'bad_argument',
+      'The Redis URL must look like redis://127.0.0.1:6379, or rediss://… for TLS.',
+    );
+  }
+  return `${parsed.protocol}//${parsed.host}${parsed.pathname}`;
+}
+
+async function connect(redis: Redis, address: string): Promise<void> {
+  let reason = 'no answer';
+  redis.on('error', (error) => {
+    reason = codeOf(error) ?? messageOf(error);
+  });
+  await endsWithin(redis.connect(), CONNECT_WITHIN_MS);
+  try {
+    if (redis.status !== 'ready') {
+      throw new RowmillError(
+        'unreachable',
+        `Cannot reach Redis at ${address} (${reason}). Start it, or correct --redis or ROWMILL_REDIS_URL.`,
+      );
+    }
+    const policy = /maxmemory_policy:(\S+)/.exec(await redis.info('memory'))?.[1] ?? 'noeviction';
+    if (policy !== 'noeviction') {
+      throw new RowmillError(
+        'bad_argument',
+        `Redis at ${address} may evict jobs, since its maxmemory-policy is ${policy}. Run: redis-cli config set maxmemory-policy noeviction`,
+      );
+    }
+  } catch (error) {
+    redis.disconnect();
+    throw error;
+  }
+}
+
+const luaNow = `local time = redis.call('TIME'); local now = time[1] * 1000 + math.floor(time[2] / 1000);`;
+
+function redisCells(redis: Redis, prefix: string): Cells {
+  const script = `${luaNow}
+    local value = redis.call('GET', KEYS[1])
+    if not value or value == ARGV[1] then value = ARGV[2] end
+    redis.call('SET', KEYS[1], value, 'PX', ${CELL_LIFETIME_MS})
+    return {value, now}`;
+  return {
+    async swap(key, expected, next) {
+      const [value, now] = (await redis.eval(script, 1, `${prefix}:cell:${key}`, expected, next)) as [string, number];
+      return { value, now };
+    },
+  };
+}
+
+function redisRoster(redis: Redis, prefix: string): Roster {
+  const key = `${prefix}:workers`;
+  const forget = `${luaNow} redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - ${ROSTER_LIFETIME_MS});`;
+  return {
+    announce: async (worker) =>
+      void (await redis.eval(`${forget} redis.call('ZADD', KEYS[1], now, ARGV[1])`, 1, key, worker)),
+    leave: async (worker) => void (await redis.zrem(key, worker)),
+    list: async () => (await redis.eval(`${forget} return redis.call('ZRANGE', KEYS[1], 0, -1)`, 1, key)) as string[],
+  };
+}

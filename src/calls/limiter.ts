@@ -1,0 +1,168 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Cells } from '../backend/backend.js';
+import type { Model } from '../pipeline/bundle.js';
+import { type Exchange, type Meter, meters, type PerMinute, promptTokens, type Usage } from '../providers/provider.js';
+import { Bell, endsWithin } from '../timing.js';
+import { duration, number } from '../words.js';
+import { type Admission, admit, type Grant, type News } from './quota.js';
+
+const BYTES_PER_TOKEN = 4;
+/** How old our copy of the quota may be when nothing has to be written. It bounds how late a worker hears of a hold. */
+const FRESH_FOR_MS = 50;
+const LONGEST_NAP_MS = 250;
+
+export interface CallSize {
+  promptBytes: number;
+  maxTokens: number;
+}
+
+interface Waiter {
+  want: PerMinute;
+  signal: AbortSignal;
+  resolve(grant: Grant | undefined): void;
+}
+
+/** One worker's queue for one model's quota. It settles with the shared copy once a turn of the event loop at most. */
+export class Limiter {
+  private readonly id = randomUUID().slice(0, 8);
+  private readonly changed = new Bell();
+  private waiters: Waiter[] = [];
+  private news: News | undefined;
+  private inFlight = 0;
+  private isPumping = false;
+  private meanOutputTokens: number | undefined;
+  private copy = { value: '', readAt: Number.NEGATIVE_INFINITY, clockOffset: 0 };
+  private blocked: Admission['blocked'];
+
+  constructor(
+    private readonly cells: Cells,
+    private readonly quotaKey: string,
+    private readonly model: Model,
+  ) {}
+
+  /** Sends when the limits allow. Gives null if `signal` aborts first. */
+  async run(size: CallSize, signal: AbortSignal, send: () => Promise<Exchange>): Promise<Exchange | null> {
+    const want = this.estimate(size);
+    const grant = await new Promise<Grant | undefined>((resolve) => {
+      this.waiters.push({ want, signal, resolve });
+      this.wake();
+    });
+    if (!grant) return null;
+    if ('exceeds' in grant) return overLimit(want, grant);
+    if (grant.delayMs >= 1) await sleep(grant.delayMs);
+    const exchange = await send();
+    this.inFlight--;
+    this.learn(want, exchange);
+    return exchange;
+  }
+
+  get waitingFor(): string | undefined {
+    if (!this.blocked || this.blocked.by === 'ramp' || this.waiters.length === 0) return undefined;
+    const { by, forMs } = this.blocked;
+    if (by === 'hold') return `${this.model.name}, which asked for a break (${duration(forMs / 1000)} left)`;
+    return `the ${limitNames[by]} of ${this.model.name}`;
+  }
+
+  private estimate({ promptBytes, maxTokens }: CallSize): PerMinute {
+    const itpm = Math.ceil(promptBytes / BYTES_PER_TOKEN);
+    const otpm = Math.min(maxTokens, this.meanOutputTokens ?? 256);
+    // OpenAI charges the larger of the two up front, and gives nothing back.
+    return { rpm: 1, itpm, otpm, tpm: this.model.provider === 'openai' ? Math.max(itpm, maxTokens) : itpm + otpm };
+  }
+
+  private actual(want: PerMinute, usage: Usage | undefined): PerMinute {
+    const prompt = usage ? promptTokens(usage) : 0;
+    const [itpm, otpm] = [prompt - (usage?.cacheRead ?? 0), usage?.output ?? 0];
+    return {
+      rpm: 1,
+      itpm,
+      otpm,
+      tpm: this.model.provider === 'openai' ? Math.max(want.tpm ?? 0, prompt) : itpm + otpm,
+    };
+  }
+
+  private learn(want: PerMinute, { usage, fault, limits, billable }: Exchange): void {
+    this.news ??= { correction: {}, replies: 0 };
+    const { news } = this;
+    news.limits = { ...news.limits, ...limits };
+    if (fault?.category === 'rate_limited' || fault?.retryAfterMs) {
+      news.refusal = { retryAfterMs: Math.max(news.refusal?.retryAfterMs ?? 0, fault.retryAfterMs ?? 0) || undefined };
+    } else if (usage || !fault) {
+      news.replies++;
+    }
+    if (usage) this.meanOutputTokens = 0.9 * (this.meanOutputTokens ?? usage.output) + 0.1 * usage.output;
+    const used = usage || !billable ? this.actual(want, usage) : want;
+    for (const meter of meters)
+      news.correction[meter] = (news.correction[meter] ?? 0) + (used[meter] ?? 0) - (want[meter] ?? 0);
+    this.wake();
+  }
+
+  private wake(): void {
+    if (this.isPumping) this.changed.ring();
+    else void this.pump();
+  }
+
+  private async pump(): Promise<void> {
+    this.isPumping = true;
+    // Under max_concurrency, the shared count of our calls expires unless it is renewed.
+    while (this.waiters.length > 0 || this.news || (this.model.limits.maxConcurrency && this.inFlight > 0)) {
+      await nextTurn();
+      for (const { signal, resolve } of this.waiters) if (signal.aborted) resolve(undefined);
+      this.waiters = this.waiters.filter(({ signal }) => !signal.aborted);
+      const { grants, blocked } = await this.settle().catch(() => ({
+        grants: [],
+        blocked: { by: 'ramp', forMs: LONGEST_NAP_MS } as const,
+      }));
+      this.blocked = blocked;
+      this.inFlight += grants.filter((grant) => 'delayMs' in grant).length;
+      for (const [index, { resolve }] of this.waiters.splice(0, grants.length).entries()) resolve(grants[index]);
+
+      // The jitter keeps one worker from always being first.
+      const napMs = Math.min(blocked?.forMs ?? LONGEST_NAP_MS, LONGEST_NAP_MS) * (0.8 + 0.2 * Math.random());
+      const isIdle = this.waiters.length === 0 && this.model.limits.maxConcurrency && this.inFlight > 0;
+      if (!this.news && (blocked || isIdle)) await endsWithin(this.changed.next(), napMs);
+    }
+    this.isPumping = false;
+  }
+
+  /** Works on our copy of the quota, and starts over if another worker wrote in between. */
+  private async settle(): Promise<Admission> {
+    const news = this.news ?? { correction: {}, replies: 0 };
+    this.news = undefined;
+    for (;;) {
+      const { value, readAt, clockOffset } = this.copy;
+      const wants = this.waiters.map(({ want }) => want);
+      const claim = { worker: this.id, limits: this.model.limits, inFlight: this.inFlight, news, wants };
+      if (!value) {
+        await this.swap('', JSON.stringify(null));
+        continue;
+      }
+      const admission = admit(JSON.parse(value)?.quota, performance.now() + clockOffset, claim);
+      const isUnchanged = value.startsWith(`{"quota":${JSON.stringify(admission.quota)},`);
+      if (isUnchanged && performance.now() - readAt < FRESH_FOR_MS) return admission;
+      // The writer's name tells our write from another worker's equal one.
+      const next = isUnchanged ? value : JSON.stringify({ quota: admission.quota, by: this.id });
+      if (await this.swap(value, next)) return admission;
+    }
+  }
+
+  private async swap(expected: string, next: string): Promise<boolean> {
+    const { value, now } = await this.cells.swap(this.quotaKey, expected, next);
+    this.copy = { value, readAt: performance.now(), clockOffset: now - performance.now() };
+    return value === next;
+  }
+}
+
+const limitNames = {
+  rpm: 'request limit',
+  tpm: 'token limit',
+  itpm: 'input token limit',
+  otpm: 'output token limit',
+  max_concurrency: 'max_concurrency',
+};
+
+function overLimit(want: PerMinute, { exceeds, limit }: { exceeds: Meter; limit: number }): Exchange {
+  const message = `The call counts as about ${number(want[exceeds] ?? 0)} tokens, more than the whole ${limitNames[exceeds]} of ${number(limit)} a minute. Shorten the record, or lower max_tokens.`;
+  return { billable: false, fault: { category: 'request_too_large', message } };
+}

@@ -1,0 +1,175 @@
+import pRetry from 'p-retry';
+import type { AnswerTo, Ask, BodyOf, Kind, Outcome } from '../backend/protocol.js';
+import { Failure, messageOf } from '../errors.js';
+import { PARKED, type Parked } from '../graph/graph.js';
+import { hashOf } from '../hash.js';
+import { type Fault, remedies } from '../providers/faults.js';
+import type { Exchange, Message } from '../providers/provider.js';
+import { shorten } from '../words.js';
+import { type Call, type ChatPlan, type Gate, type RetryPolicy, textOf } from './gate.js';
+import type { Senders } from './senders.js';
+import type { Slots } from './slots.js';
+
+const LONGEST_BACKOFF_MS = 60_000;
+const ONE_ATTEMPT: RetryPolicy = { maxAttempts: 1, backoffMs: 0 };
+
+export interface ProducerLine {
+  /** Gives nothing once the producer is gone. */
+  request<K extends Kind>(kind: K, body: BodyOf<K>): Promise<AnswerTo<K> | undefined>;
+  /** This worker's calls under way for the run, by key. */
+  readonly underWay: Map<string, Promise<unknown>>;
+}
+
+/** What the records of one job share. */
+export interface JobTools {
+  job: string;
+  producer: ProducerLine;
+  /** Aborts when the job's records should park. Calls already sent run to their end, since they are paid for. */
+  signal: AbortSignal;
+  slots: Slots;
+  senders: Senders;
+}
+
+interface Passage {
+  call: Call;
+  ask: Ask;
+  retry: RetryPolicy;
+  send(): Promise<{ exchange: Exchange | null; latencyMs: number }>;
+  attemptsSpent: number;
+}
+
+/** Tells p-retry to go round again. */
+class Again extends Error {
+  constructor(readonly costsAttempt: boolean) {
+    super();
+  }
+}
+
+/** Ask, wait for the limiter, send, tell: the life of every call. */
+export class LiveGate implements Gate {
+  constructor(
+    private readonly tools: JobTools,
+    private readonly line: number,
+    /** Lower goes first. */
+    private readonly rank: number,
+  ) {}
+
+  async chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
+    const { chat, limiter, fixedBytes } = await this.tools.senders.for(plan);
+    const promptBytes = messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), fixedBytes);
+    const model = { name: plan.model.name, promptBytes, maxTokens: plan.settings.maxTokens };
+    return this.pass(call, model, plan.retry, async () => {
+      let sentAt: number | undefined;
+      const exchange = await limiter.run(model, this.tools.signal, () => {
+        sentAt = performance.now();
+        return chat(messages);
+      });
+      return { exchange, latencyMs: sentAt ? performance.now() - sentAt : 0 };
+    });
+  }
+
+  compute(call: Call, produce: () => Promise<string>): Promise<string | Parked> {
+    return this.pass(call, undefined, ONE_ATTEMPT, async () => {
+      const startedAt = performance.now();
+      const result = await produce().then(
+        (text) => ({ text }),
+        (error: unknown) => ({ fault: faultOfCode(error) }),
+      );
+      return { exchange: { ...result, billable: false }, latencyMs: performance.now() - startedAt };
+    });
+  }
+
+  reject(place: string, problem: string): void {
+    void this.tools.producer.request('reject', { line: this.line, place, problem });
+  }
+
+  withdraw(places: readonly string[]): void {
+    void this.tools.producer.request('withdraw', { line: this.line, places });
+  }
+
+  private async pass(
+    call: Call,
+    model: Ask['model'],
+    retry: RetryPolicy,
+    send: Passage['send'],
+  ): Promise<string | Parked> {
+    const { step, place, reuse } = call;
+    const key = reuse === false ? undefined : hashOf(call.identity());
+    const ask: Ask = { job: this.tools.job, line: this.line, place, step, key, model };
+    if (typeof reuse === 'number') ask.maxAgeMs = reuse;
+    const outcome = await this.afterTwin(key, () => this.withRetries({ call, ask, retry, send, attemptsSpent: 0 }));
+    return outcome === PARKED ? PARKED : textOf(outcome);
+  }
+
+  /** A duplicate waits here, holding no slot, and then finds the outcome known. */
+  private async afterTwin<Result>(key: string | undefined, work: () => Promise<Result>): Promise<Result> {
+    if (key === undefined) return work();
+    const { underWay } = this.tools.producer;
+    const twin = underWay.get(key);
+    if (twin) return twin.then(work, work);
+    const result = work().finally(() => underWay.delete(key));
+    underWay.set(key, result);
+    return result;
+  }
+
+  private async withRetries(passage: Passage): Promise<Outcome | Parked> {
+    const { slots, signal } = this.tools;
+    let outcome: Outcome | Parked = PARKED;
+    const attempt = async (): Promise<void> => {
+      outcome = await slots.hold(this.rank, () => this.attempt(passage));
+    };
+    try {
+      await pRetry(attempt, {
+        retries: Number.POSITIVE_INFINITY,
+        minTimeout: passage.retry.backoffMs,
+        maxTimeout: Math.max(LONGEST_BACKOFF_MS, passage.retry.backoffMs),
+        randomize: true,
+        signal,
+        shouldRetry: ({ error }) => error instanceof Again,
+        shouldConsumeRetry: ({ error }) => !(error instanceof Again) || error.costsAttempt,
+      });
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
+    return outcome;
+  }
+
+  /** The slot is kept until the outcome is stored, which bounds what a crash can repeat. */
+  private async attempt(passage: Passage): Promise<Outcome | Parked> {
+    const { producer, signal } = this.tools;
+    const { call, ask, retry } = passage;
+    if (signal.aborted || call.isAbandoned()) return PARKED;
+    const answer = await producer.request('ask', ask);
+    if (answer?.kind !== 'go') return answer?.kind === 'known' ? answer.outcome : PARKED;
+
+    const { exchange, latencyMs } = await passage.send();
+    const fault = exchange?.fault;
+    const remedy = fault && remedies[fault.category];
+    const mayRetry = fault && isRetried(fault, retry) && passage.attemptsSpent + 1 < retry.maxAttempts;
+    // A stopping worker cuts its own connections, which is no reason to fail a record.
+    const isFinal = exchange !== null && remedy !== 'wait' && !mayRetry && !(remedy === 'retry' && signal.aborted);
+    const isFirstAttempt = passage.attemptsSpent === 0;
+    const standing = await producer.request('tell', {
+      ask,
+      callId: answer.callId,
+      exchange,
+      latencyMs,
+      isFirstAttempt,
+      isFinal,
+    });
+
+    if (standing !== null) return standing?.kind === 'known' ? standing.outcome : PARKED;
+    if (isFinal) return exchange as Outcome;
+    if (remedy !== 'wait') passage.attemptsSpent++;
+    throw new Again(remedy !== 'wait');
+  }
+}
+
+function isRetried({ category, status }: Fault, { retryOn }: RetryPolicy): boolean {
+  return retryOn ? status !== undefined && retryOn.includes(status) : remedies[category] === 'retry';
+}
+
+function faultOfCode(error: unknown): Fault {
+  const category = error instanceof Failure && error.category === 'timeout' ? 'timeout' : 'code_error';
+  return { category, message: shorten(messageOf(error), 1000) };
+}

@@ -1,0 +1,35 @@
+import { promptTokens, tokenClasses, type Usage } from '../providers/provider.js';
+
+/** US dollars for a million tokens of each class. */
+export type Rates = Usage;
+
+/** Some models charge more for the whole call once its prompt is over a size. The first tier starts at 0. */
+export type Price = readonly { abovePromptTokens: number; rates: Rates }[];
+
+const NANO = 1e9;
+
+export function toNanoUsd(usd: number): number {
+  return Math.round(usd * NANO);
+}
+
+export function toUsd(nanoUsd: number): number {
+  return nanoUsd / NANO;
+}
+
+export function ratesFor(price: Price, usage: Usage): Rates {
+  const prompt = promptTokens(usage);
+  return (price.findLast(({ abovePromptTokens }) => prompt > abovePromptTokens) ?? (price[0] as Price[0])).rates;
+}
+
+/** Whole nano-dollars, summed in integers so that no rounding error builds up. */
+export function costOf(usage: Usage, rates: Rates): number {
+  const picoUsd = tokenClasses.reduce((sum, name) => sum + usage[name] * Math.round(rates[name] * 1e6), 0);
+  return Math.ceil(picoUsd / 1000);
+}
+
+/** No token is shorter than a byte, and the dearest way to send a prompt is to write all of it to the cache. */
+export function worstCaseOf(price: Price, promptBytes: number, maxTokens: number): number {
+  const usage = { input: promptBytes, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: maxTokens };
+  const rates = ratesFor(price, usage);
+  return costOf(usage, { ...rates, input: Math.max(rates.input, rates.cacheWrite) });
+}

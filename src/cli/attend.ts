@@ -1,0 +1,48 @@
+import type { Receipt } from '../run/receipt.js';
+import type { ResumeOptions } from '../run/session.js';
+import { displayOn } from './display.js';
+import { exitCodeOfRun, exitCodes, type StopSignal } from './exit-codes.js';
+import { type WorkFlags, workOptionsOf } from './flags.js';
+import { stopSignal } from './signals.js';
+import { summaryOf } from './summary.js';
+import { printJson, type ReportFlags, say } from './terminal.js';
+
+export interface RunFlags extends WorkFlags, ReportFlags {
+  budget?: number | 'none';
+  maxFailed?: string;
+  patience?: number;
+  workers?: number;
+}
+
+/** Shows a run's progress, passes Ctrl-C on to it, and sums it up. Returns the exit code. */
+export async function attend(flags: RunFlags, start: (options: ResumeOptions) => Promise<Receipt>): Promise<number> {
+  const { state, budget, maxFailed, patience, workers } = flags;
+  const display = displayOn(process.stderr);
+  const signal = stopSignal();
+  signal.addEventListener('abort', () =>
+    display.notice({
+      level: 'info',
+      message: 'Stopping once the calls in flight have ended. Ctrl-C again stops at once.',
+    }),
+  );
+  try {
+    const receipt = await start({
+      ...workOptionsOf(flags),
+      state,
+      budgetUsd: budget === 'none' ? null : budget,
+      maxFailed,
+      patienceSeconds: patience,
+      workers,
+      signal,
+      onNotice: display.notice,
+      onProgress: display.progress,
+    }).finally(display.clear);
+    say(...summaryOf(receipt, flags));
+    if (flags.json) printJson(JSON.stringify(receipt, null, 2));
+    return exitCodeOfRun(receipt, signal.reason);
+  } catch (error) {
+    if (!signal.aborted || error !== signal.reason) throw error;
+    say('Stopped while reading the input. Nothing was spent.');
+    return exitCodes[signal.reason as StopSignal];
+  }
+}

@@ -1,0 +1,26 @@
+import { RowmillError } from '../errors.js';
+import type { Receipt } from '../run/receipt.js';
+
+export const exitCodes = {
+  ok: 0,
+  unexpected: 1,
+  refused: 2,
+  someFailed: 3,
+  paused: 4,
+  cancelled: 6,
+  SIGINT: 130,
+  SIGTERM: 143,
+} as const;
+
+export type StopSignal = 'SIGINT' | 'SIGTERM';
+
+export function exitCodeOfError(error: unknown): number {
+  const isUsersToMend = error instanceof RowmillError && error.code !== 'unreachable' && error.code !== 'storage';
+  return isUsersToMend ? exitCodes.refused : exitCodes.unexpected;
+}
+
+export function exitCodeOfRun({ status, records, max_failed }: Receipt, stoppedBy: StopSignal | undefined): number {
+  if (status === 'completed') return records.failed > max_failed ? exitCodes.someFailed : exitCodes.ok;
+  if (status === 'cancelled') return exitCodes.cancelled;
+  return stoppedBy ? exitCodes[stoppedBy] : exitCodes.paused;
+}

@@ -1,0 +1,14 @@
+import { exportRun } from '../run/reports.js';
+import { count } from '../words.js';
+import { printReport, type ReportFlags, shortPath } from './terminal.js';
+
+export default async function exportCommand(
+  runId: string,
+  flags: ReportFlags & { output: string },
+): Promise<undefined> {
+  printReport(await exportRun(runId, flags), flags, ({ output, succeeded, failed_output, failed, pending }) => [
+    `Wrote ${count(succeeded, 'record')} to ${shortPath(output)}.`,
+    ...(failed_output ? [`Wrote ${count(failed, 'failed record')} to ${shortPath(failed_output)}.`] : []),
+    ...(pending > 0 ? [`Left out: ${count(pending, 'pending record')}.`] : []),
+  ]);
+}

@@ -1,0 +1,66 @@
+import { RowmillError } from '../errors.js';
+import { toJson } from '../json.js';
+import { type InspectedCall, type Inspection, inspect } from '../run/inspect.js';
+import type { Attempt } from '../store/ledger-reports.js';
+import { dollars, number } from '../words.js';
+import { print, printJson, type ReportFlags } from './terminal.js';
+
+export default async function inspectCommand(
+  runId: string,
+  line: number | undefined,
+  flags: ReportFlags & { key?: string },
+): Promise<undefined> {
+  const { key } = flags;
+  if ((line === undefined) === (key === undefined)) {
+    throw new RowmillError(
+      'bad_argument',
+      'Name the record by its line or by its key: rowmill inspect RUN LINE, or rowmill inspect RUN --key VALUE.',
+    );
+  }
+  const inspection = await inspect(runId, key === undefined ? { line: line as number } : { key }, flags);
+  if (flags.json) printJson(toJson(inspection));
+  else print(...describe(inspection));
+}
+
+function describe({ run_id, line, status, record, output, errors, cost_usd, calls }: Inspection): string[] {
+  return [
+    `Line ${line} of run ${run_id}: ${status}, ${cost_usd === null ? 'cost unknown' : dollars(cost_usd)}`,
+    labelled('record', toJson(record)),
+    ...calls.flatMap(describeCall),
+    '',
+    ...(status === 'succeeded' ? [labelled('output', toJson(output))] : []),
+    ...errors.map(({ step, category, message }) =>
+      labelled(status === 'failed' ? 'failed' : 'fell back', `${category}${step ? ` in ${step}` : ''}: ${message}`),
+    ),
+  ];
+}
+
+function describeCall({ place, model, messages, reply, problem, reused, attempts }: InspectedCall): string[] {
+  // A re-ask repeats the conversation above it, and adds one message.
+  const fresh = place.includes('#') ? messages?.slice(-1) : messages;
+  return [
+    '',
+    `── ${place} (${model ?? 'code'}${reused ? ', reused' : ''})`,
+    ...(fresh ?? []).map(({ role, content }) => labelled(role, content)),
+    ...(reply === null && problem !== null ? [] : [labelled(model ? 'reply' : 'result', reply ?? '(none yet)')]),
+    ...(problem === null ? [] : [labelled('problem', problem)]),
+    ...(model ? attempts.map((attempt) => labelled('attempt', describeAttempt(attempt))) : []),
+  ];
+}
+
+function describeAttempt({ outcome, billing, tokens, cost_usd, latency_ms, request_id }: Attempt): string {
+  const input = tokens && tokens.input + tokens.cache_read + tokens.cache_write + tokens.cache_write_1h;
+  const parts = [
+    outcome,
+    tokens && `${number(input ?? 0)} tokens in and ${number(tokens.output)} out`,
+    cost_usd === null ? `cost ${billing === 'paid' ? 'unknown' : 'uncertain'}` : dollars(cost_usd),
+    latency_ms !== null && `${number(latency_ms)} ms`,
+    request_id,
+  ];
+  return parts.filter(Boolean).join(', ');
+}
+
+function labelled(label: string, text: string): string {
+  const indent = ' '.repeat(11);
+  return `${label}:`.padEnd(indent.length) + text.replaceAll('\r\n', '\n').replace(/\n(?=.)/g, `\n${indent}`);
+}

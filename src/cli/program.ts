@@ -1,0 +1,161 @@
+import { createRequire } from 'node:module';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { simulatedFaults } from '../simulator/faults.js';
+
+/** Each command's file is loaded when it is used, so that `--help` answers at once. */
+function action(
+  load: () => Promise<{ default(...given: never[]): Promise<number | undefined> }>,
+): (...given: unknown[]) => Promise<void> {
+  return async (...given) => {
+    process.exitCode = await (await load()).default(...(given as never[]));
+  };
+}
+
+function whole(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
+  };
+}
+
+function amount(text: string): number {
+  if (/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a number such as 5 or 0.25.');
+}
+
+function budget(text: string): number | 'none' {
+  return text === 'none' ? text : amount(text.replace(/^\$/, ''));
+}
+
+function list(text: string): string[] {
+  return text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+}
+
+function queues(text: string): string[] {
+  if (list(text).length > 0 && list(text).every((name) => ['enrich', 'eval'].includes(name))) return list(text);
+  throw new InvalidArgumentError('Give enrich, eval or enrich,eval.');
+}
+
+function fault(text: string, earlier: Record<string, number> = {}): Record<string, number> {
+  const [kind = '', share = '1'] = text.split('=');
+  if ((simulatedFaults as string[]).includes(kind) && amount(share) <= 1) return { ...earlier, [kind]: amount(share) };
+  throw new InvalidArgumentError(
+    `Give KIND=SHARE, with a share from 0 to 1 and one of these kinds: ${simulatedFaults.join(', ')}.`,
+  );
+}
+
+const RUN = 'a run\'s id, the start of one, or "latest"';
+const PIPELINE = 'a folder that holds pipeline.config.yaml, or a YAML file';
+
+function withWorkOptions(command: Command, logLevel: string): Command {
+  const levels = ['silent', 'error', 'warn', 'info', 'debug'];
+  return command
+    .option('--redis <url>', 'work on BullMQ with this Redis (env: ROWMILL_REDIS_URL)')
+    .option('--redis-prefix <name>', 'share workers and limits only under this name (env: ROWMILL_REDIS_PREFIX)')
+    .option('--concurrency <n>', 'most calls in flight in one worker process (default: 64)', whole(1))
+    .option('--drain <seconds>', 'how long calls in flight may go on once told to stop (default: 8)', amount)
+    .addOption(
+      new Option('--log-level <level>', 'JSON logs on stderr')
+        .choices(levels)
+        .default(logLevel)
+        .env('ROWMILL_LOG_LEVEL'),
+    );
+}
+
+function withRunOptions(command: Command): Command {
+  command
+    .option('--budget <usd>', 'hard cap on the run\'s whole spend, or "none"', budget)
+    .option('--max-failed <share>', 'exit 0 while failures stay within this count, or share such as 0.5%')
+    .option('--patience <seconds>', 'how long a provider may be down before the run pauses', amount)
+    .option(
+      '--workers <n>',
+      'with Redis, worker processes to keep alive (default: 1 if no other is running)',
+      whole(0),
+    );
+  return withWorkOptions(command, 'error');
+}
+
+export function buildProgram(): Command {
+  const { version } = createRequire(import.meta.url)('rowmill/package.json');
+  const program = new Command('rowmill')
+    .description('Enrich large datasets with language models.')
+    .version(version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help for the commands and their options.')
+    .option('--state <dir>', 'where the store lives (env: ROWMILL_STATE; default: .rowmill)')
+    .option('--json', 'print one JSON value on stdout')
+    .hook('preAction', (root, command) => {
+      for (const [name, value] of Object.entries(root.opts())) command.setOptionValue(name, value);
+    });
+
+  const run = program
+    .command('run')
+    .description('enrich a dataset; the same command resumes an unfinished run')
+    .argument('<pipeline>', PIPELINE)
+    .argument('<input>', 'a JSONL file')
+    .requiredOption('-o, --output <file>', 'the JSONL file to write')
+    .option('--simulate', 'free, offline, made-up answers')
+    .option('--limit <n>', 'only the first N records', whole(0))
+    .option('--sample <n>', 'only a seeded random N records', whole(0))
+    .option('--seed <n>', 'the seed for --sample (default: 0)', whole(0))
+    .option('--keep <fields>', 'carry only these input fields to the output, as in id,title', list)
+    .option('--meta', 'add _rowmill to each record, with run id, line and cost')
+    .option('--strict', 'refuse the input if any line cannot be read')
+    .option('--no-cache', 'reuse nothing from earlier runs');
+  withRunOptions(run).action(action(() => import('./run.js')));
+
+  program
+    .command('check')
+    .description('find every fault that can be found without a call')
+    .argument('<pipeline>', PIPELINE)
+    .argument('[input]', 'a JSONL file')
+    .action(action(() => import('./check.js')));
+
+  const onRun = (name: string, description: string, argument = '<run>'): Command => {
+    // These work on the store alone, but a script should be able to give them the run's own options.
+    const ignored = ['--redis <url>', '--redis-prefix <name>'].map((flags) => new Option(flags).hideHelp());
+    return ignored.reduce(
+      (command, option) => command.addOption(option),
+      program.command(name).description(description).argument(argument, RUN),
+    );
+  };
+  onRun('status', 'list the runs, or show one', '[run]').action(action(() => import('./status.js')));
+  onRun('cost', "show a run's ledger by step and model").action(action(() => import('./cost.js')));
+  onRun('inspect', "show one record's prompts, replies and cost")
+    .argument('[line]', "the record's line in the input", whole(1))
+    .option('--key <value>', "find the record by the pipeline's key")
+    .action(action(() => import('./inspect.js')));
+  onRun('export', 'write what is finished so far')
+    .requiredOption('-o, --output <file>', 'the JSONL file to write')
+    .action(action(() => import('./export.js')));
+  onRun('pause', 'stop making calls, and let those in flight end').action(action(() => import('./pause.js')));
+  const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
+  withRunOptions(resume).action(action(() => import('./resume.js')));
+  onRun('cancel', 'end a run for good; what it finished is kept').action(action(() => import('./cancel.js')));
+
+  const worker = program
+    .command('worker')
+    .description('take jobs from Redis until stopped')
+    .option('--queues <names>', 'the queues to take jobs from (default: enrich,eval)', queues);
+  withWorkOptions(worker, 'info').action(action(() => import('./worker.js')));
+
+  program
+    .command('simulator')
+    .description('serve a stand-in for OpenAI and Anthropic')
+    .option('--port <n>', 'the port; 0 takes any free one', whole(0), 4010)
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--seed <n>', 'seeds the answers and the faults (default: 0)', whole(0))
+    .option('--latency <ms>', 'the time that each reply takes (default: 0)', amount)
+    .option('--rpm <n>', 'requests a minute for each model', whole(1))
+    .option('--tpm <n>', "tokens a minute, on OpenAI's protocol", whole(1))
+    .option('--itpm <n>', "input tokens a minute, on Anthropic's protocol", whole(1))
+    .option('--otpm <n>', "output tokens a minute, on Anthropic's protocol", whole(1))
+    .option('--no-limit-headers', 'send no limit headers and no Retry-After')
+    .option('--fault <kind=share>', 'inject a fault into this share of requests; may be repeated', fault)
+    .action(action(() => import('./simulator.js')));
+  return program;
+}

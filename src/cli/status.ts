@@ -1,0 +1,32 @@
+import type { Receipt } from '../run/receipt.js';
+import { listRuns, status } from '../run/reports.js';
+import { dollars, number } from '../words.js';
+import { summaryOf } from './summary.js';
+import { printReport, type ReportFlags, shortPath, table } from './terminal.js';
+
+export default async function statusCommand(runId: string | undefined, flags: ReportFlags): Promise<undefined> {
+  if (runId === undefined) printReport({ runs: await listRuns(flags) }, flags, ({ runs }) => listing(runs));
+  else printReport(await status(runId, flags), flags, (receipt) => [about(receipt), ...summaryOf(receipt, flags)]);
+}
+
+function about({ pipeline, input, started_at, budget_usd }: Receipt): string {
+  return `${pipeline.name} on ${shortPath(input)}, started ${minuteOf(started_at)}${budget_usd === null ? '' : `, budget ${dollars(budget_usd)}`}.`;
+}
+
+function listing(runs: Receipt[]): string[] {
+  if (runs.length === 0) return ['No runs yet. Start one with: rowmill run PIPELINE INPUT -o OUTPUT'];
+  const rows = runs.map(({ run_id, pipeline, status, pause_reason, started_at, records, cost_usd, simulated }) => [
+    run_id,
+    pipeline.name + (simulated ? ' (simulated)' : ''),
+    status + (pause_reason ? ` (${pause_reason})` : ''),
+    minuteOf(started_at),
+    `${number(records.succeeded)}/${number(records.total)}`,
+    number(records.failed),
+    cost_usd === null ? 'unknown' : dollars(cost_usd),
+  ]);
+  return table([['RUN', 'PIPELINE', 'STATUS', 'STARTED', 'DONE', 'FAILED', 'COST'], ...rows], 4);
+}
+
+function minuteOf(time: string): string {
+  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
+}

@@ -1,0 +1,106 @@
+import type { Receipt } from '../run/receipt.js';
+import { count, dollars, duration, number } from '../words.js';
+import { shellWord, shortPath } from './terminal.js';
+
+const MAX_FAILURE_GROUPS = 5;
+
+/** The flags that a suggested command needs in order to find the same run, and work in the same way. */
+export interface Whereabouts {
+  state?: string;
+  redis?: string;
+  redisPrefix?: string;
+}
+
+/** What happened, what it cost and what to do next. */
+export function summaryOf(receipt: Receipt, flags: Whereabouts): string[] {
+  return [...headline(receipt), ...failureLines(receipt), costLine(receipt), ...nextSteps(receipt, flags)];
+}
+
+function headline({
+  run_id,
+  status,
+  pause_reason,
+  pause_message,
+  records,
+  started_at,
+  finished_at,
+  pending_lines,
+}: Receipt): string[] {
+  const state = {
+    running: 'is running',
+    interrupted: 'was interrupted',
+    cancelled: 'was cancelled',
+    paused: `is paused (${pause_reason})`,
+    completed: `completed in ${duration((Date.parse(finished_at ?? '') - Date.parse(started_at)) / 1000)}`,
+  }[status];
+  const counts = [
+    `${number(records.succeeded)} of ${count(records.total, 'record')} succeeded`,
+    records.degraded > 0 && `${number(records.degraded)} of them with a fallback`,
+    records.failed > 0 && `${number(records.failed)} failed`,
+    records.pending > 0 &&
+      `${number(records.pending)} pending${pending_lines ? ` (line ${pending_lines.join(', ')})` : ''}`,
+  ];
+  return [`Run ${run_id} ${state}: ${counts.filter(Boolean).join(', ')}.`, ...(pause_message ? [pause_message] : [])];
+}
+
+function failureLines({ failures }: Receipt): string[] {
+  return failures
+    .slice(0, MAX_FAILURE_GROUPS)
+    .map(
+      ({ count: records, category, step, line, message }) =>
+        `  ${number(records)} × ${category}${step ? ` in ${step}` : ''}, first at line ${line}: ${message}`,
+    );
+}
+
+export function costLine({
+  cost_usd,
+  uncertain_usd,
+  calls,
+  simulated,
+  unpriced_models,
+}: Pick<Receipt, 'cost_usd' | 'uncertain_usd' | 'calls' | 'simulated' | 'unpriced_models'>): string {
+  const amount =
+    cost_usd === null ? `unknown, because ${unpriced_models.join(' and ')} has no price,` : dollars(cost_usd);
+  const sentences = [
+    `${simulated ? 'Simulated cost (nothing was charged)' : 'Cost'}: ${amount} for ${count(calls.paid, 'call')}.`,
+    calls.reused > 0 && `${count(calls.reused, 'reply', 'replies')} reused for free.`,
+    calls.uncertain > 0 &&
+      `${count(calls.uncertain, 'call')} of unknown outcome may have added ${uncertain_usd === null ? 'to it' : `up to ${dollars(uncertain_usd)}`}.`,
+  ];
+  return sentences.filter(Boolean).join(' ');
+}
+
+function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts): string[] {
+  const { run_id, status, pause_reason, failures, budget_usd } = receipt;
+  const command = (name: string, ...rest: string[]): string =>
+    ['rowmill', name, run_id, ...rest, ...(state ? ['--state', state] : [])].map(shellWord).join(' ');
+  const backend = [
+    ...(redis ? ['--redis', redis.replace(/\/\/[^/]*@/, '//USER:PASSWORD@')] : []),
+    ...(redisPrefix ? ['--redis-prefix', redisPrefix] : []),
+  ];
+  const look = failures[0] && command('inspect', String(failures[0].line));
+
+  if (status === 'running') return [];
+  if (status === 'cancelled') return [`To get what was finished: ${command('export', '-o', 'partial.jsonl')}`];
+  if (status === 'completed') {
+    const output = `Output${receipt.simulated ? ', with made-up answers' : ''}: ${shortPath(receipt.output)}`;
+    if (!receipt.failed_output) return [output];
+    return [
+      output,
+      `Failed records: ${shortPath(receipt.failed_output)}`,
+      `Look at one with: ${look}`,
+      'The same run command tries them again, and pays for nothing else.',
+    ];
+  }
+  if (pause_reason === 'budget') {
+    const higher = Number(((budget_usd || 0.5) * 2).toPrecision(3));
+    return [`To go on with a higher cap: ${command('resume', '--budget', String(higher), ...backend)}`];
+  }
+  if (pause_reason === 'failures') {
+    return [
+      `Look at one with: ${look}`,
+      `Mend the pipeline and run it again, or go on regardless with: ${command('resume', ...backend)}`,
+    ];
+  }
+  return [`To go on: ${command('resume', ...backend)}`];
+}

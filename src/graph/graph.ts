@@ -1,0 +1,61 @@
+/** A node's third outcome, beside a value and an error: it cannot go on now, and will be run again from the top. */
+export const PARKED: unique symbol = Symbol('parked');
+export type Parked = typeof PARKED;
+
+export const END: unique symbol = Symbol('end');
+
+export type State = Readonly<Record<string, unknown>>;
+
+/** Where one pass through a graph stands. */
+export interface Walk<Context> {
+  readonly context: Context;
+  /** Node names, items and visits from the root: the same on every replay, and different for every other call. */
+  readonly place: string;
+  /** True once a sibling has failed, so that work not yet begun can be left undone. */
+  readonly isAbandoned: () => boolean;
+}
+
+export type Task<Context, Value> = (state: State, walk: Walk<Context>) => Promise<Value | Parked>;
+
+/** Returns a partial update of the state. */
+export type Node<Context> = Task<Context, State>;
+
+export interface Edge {
+  to: string | typeof END;
+  /** Sees the state after the node's update. Without one, the edge is always taken. */
+  guard?: (state: State) => boolean;
+}
+
+export type Reducer = (prior: unknown, update: unknown) => unknown;
+
+export interface Graph<Context> {
+  entry: string;
+  /** Each node's edges are tried in order. */
+  nodes: ReadonlyMap<string, { run: Node<Context>; edges: readonly Edge[] }>;
+  /** By state field. A field without one takes the last value written. */
+  reducers?: ReadonlyMap<string, Reducer>;
+  maxTransitions: number;
+}
+
+export class GraphError extends Error {
+  constructor(
+    readonly category: 'routing_error' | 'too_many_transitions',
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function startWalk<Context>(context: Context): Walk<Context> {
+  return { context, place: '', isAbandoned: () => false };
+}
+
+export function chain<Context>(
+  steps: readonly (readonly [string, Node<Context>])[],
+  maxTransitions: number,
+): Graph<Context> {
+  const nodes = new Map(
+    steps.map(([name, run], index) => [name, { run, edges: [{ to: steps[index + 1]?.[0] ?? END }] }]),
+  );
+  return { entry: steps[0]?.[0] ?? '', nodes: nodes as Graph<Context>['nodes'], maxTransitions };
+}

@@ -1,0 +1,46 @@
+import { type Edge, END, type Graph, GraphError, PARKED, type Parked, type State, type Walk } from './graph.js';
+
+/** Runs one node at a time from the entry to the end, and returns the final state. */
+export async function runGraph<Context>(
+  graph: Graph<Context>,
+  initial: State,
+  walk: Walk<Context>,
+): Promise<State | Parked> {
+  const visits = new Map<string, number>();
+  let state = initial;
+  let name: Edge['to'] = graph.entry;
+
+  for (let transitions = 0; name !== END; transitions++) {
+    const node = graph.nodes.get(name);
+    if (!node) throw new GraphError('routing_error', `An edge leads to "${name}", which is not a node.`);
+    if (transitions > graph.maxTransitions) {
+      throw new GraphError('too_many_transitions', `Stopped at "${name}" after ${graph.maxTransitions} transitions.`);
+    }
+    const visit = (visits.get(name) ?? 0) + 1;
+    visits.set(name, visit);
+
+    const update = await node.run(state, { ...walk, place: placeOf(walk.place, name, visit) });
+    if (update === PARKED) return PARKED;
+    state = merge(state, update, graph.reducers);
+    name = follow(name, node.edges, state);
+  }
+  return state;
+}
+
+function placeOf(parent: string, name: string, visit: number): string {
+  return `${parent && `${parent}.`}${name}${visit > 1 ? `@${visit}` : ''}`;
+}
+
+function merge(state: State, update: State, reducers: Graph<unknown>['reducers']): State {
+  const merged = { ...state, ...update };
+  for (const [field, reduce] of reducers ?? []) {
+    if (Object.hasOwn(update, field)) merged[field] = reduce(state[field], update[field]);
+  }
+  return merged;
+}
+
+function follow(from: string, edges: readonly Edge[], state: State): Edge['to'] {
+  const edge = edges.find(({ guard }) => guard?.(state) ?? true);
+  if (!edge) throw new GraphError('routing_error', `No edge out of "${from}" applies.`);
+  return edge.to;
+}

@@ -1,0 +1,12 @@
+export { type ErrorCode, RowmillError } from './errors.js';
+export { type CheckOptions, type CheckReport, check } from './run/check.js';
+export { cancel, pause } from './run/control.js';
+export type { Notice, Progress } from './run/events.js';
+export { type Inspection, inspect } from './run/inspect.js';
+export type { Receipt } from './run/receipt.js';
+export { type CostReport, cost, exportRun, listRuns, status } from './run/reports.js';
+export { type RunOptions, resume, run } from './run/run.js';
+export type { ResumeOptions } from './run/session.js';
+export { type RunningSimulator, type SimulatorOptions, startSimulator } from './simulator/server.js';
+export type { CodeStep } from './steps/code.js';
+export { type RunningWorker, startWorker, type WorkerOptions } from './worker/start-worker.js';

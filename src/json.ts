@@ -1,0 +1,86 @@
+import { isSafeNumber, parse } from 'lossless-json';
+
+export type JsonObject = Record<string, unknown>;
+
+/** A JSON number that a double would round, such as a 19-digit id. `String(value)` gives its digits. */
+export class ExactNumber {
+  constructor(readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+
+  toJSON(): string {
+    return this.text;
+  }
+
+  [Symbol.toPrimitive](hint: string): number | string {
+    return hint === 'number' ? Number(this.text) : this.text;
+  }
+}
+
+const mayRound = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
+
+export function parseJson(text: string): unknown {
+  // The native parser is several times faster, and exact for nearly every text.
+  const value: unknown = JSON.parse(text);
+  return mayRound.test(text) ? parseWith(text, toNumber) : value;
+}
+
+/** Keeps every number as it was spelled, so that `1.50` is written back as `1.50`. */
+export function parseJsonVerbatim(text: string): unknown {
+  return parseWith(text, (digits) => new ExactNumber(digits));
+}
+
+export function toNumber(digits: string): number | ExactNumber {
+  return isSafeNumber(digits) ? Number(digits) : new ExactNumber(digits);
+}
+
+function parseWith(text: string, parseNumber: (digits: string) => unknown): unknown {
+  return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
+}
+
+/** Like `JSON.stringify`, but keeps long numbers whole and throws where that would quietly write a wrong value. */
+export function toJson(value: unknown): string {
+  if (value === undefined || value === null) return 'null';
+  if (value instanceof ExactNumber || typeof value === 'bigint') return String(value);
+  if (Array.isArray(value)) return `[${Array.from(value, toJson).join(',')}]`;
+  if (typeof value === 'string' || typeof value === 'boolean' || Number.isFinite(value)) return JSON.stringify(value);
+  if (!isObject(value)) throw new TypeError(`${typeof value === 'number' ? value : `a ${typeof value}`} is not JSON`);
+  if (typeof value.toJSON === 'function') return toJson(value.toJSON());
+  if (Symbol.toStringTag in value) throw new TypeError(`a ${String(value[Symbol.toStringTag])} is not JSON`);
+  const members = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${members.map((key) => `${JSON.stringify(key)}:${toJson(value[key])}`).join(',')}}`;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof ExactNumber);
+}
+
+export const MAX_DEPTH = 200;
+
+export function isNestedTooDeep(text: string): boolean {
+  let openings = 0;
+  for (const bracket of '[{') {
+    for (let at = text.indexOf(bracket); at >= 0; at = text.indexOf(bracket, at + 1)) openings++;
+  }
+  if (openings <= MAX_DEPTH) return false;
+
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < text.length && depth <= MAX_DEPTH; at++) {
+    const character = text[at];
+    if (character === '\\') at++;
+    else if (character === '"') inString = !inString;
+    else if (!inString && (character === '[' || character === '{')) depth++;
+    else if (!inString && (character === ']' || character === '}')) depth--;
+  }
+  return depth > MAX_DEPTH;
+}
+
+/** Drops one enclosing Markdown code fence. */
+export function unfence(text: string): string {
+  const trimmed = text.trim();
+  const opening = /^```[\w-]*\s/.exec(trimmed);
+  return opening && trimmed.endsWith('```') ? trimmed.slice(opening[0].length, -3).trim() : trimmed;
+}

@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import { type Logger, pino } from 'pino';
+import { type Environment, variable } from './environment.js';
+import { RowmillError } from './errors.js';
+
+export interface StateOptions {
+  /** The folder that holds the store. Default: `ROWMILL_STATE`, else `.rowmill`. */
+  state?: string;
+  /** Where keys and settings are read from. Default: `process.env`. */
+  env?: Environment;
+}
+
+export interface WorkOptions {
+  /** A Redis URL, to work on BullMQ. Default: `ROWMILL_REDIS_URL`. */
+  redis?: string;
+  /** Everyone on one prefix shares its workers and rate limits. Default: `ROWMILL_REDIS_PREFIX`, else `rowmill`. */
+  redisPrefix?: string;
+  /** The most calls in flight in one worker process. Default: 64. */
+  concurrency?: number;
+  /** How long calls in flight may go on once told to stop. Default: 8. */
+  drainSeconds?: number;
+  /** Default: logs nothing. */
+  logger?: Logger;
+  env?: Environment;
+}
+
+export interface WorkSettings {
+  redis?: { url: string; prefix: string };
+  concurrency: number;
+  graceMs: number;
+  logger: Logger;
+  env: Environment;
+}
+
+export function stateDirOf({ state, env = process.env }: StateOptions): string {
+  return resolve(state ?? variable(env, 'ROWMILL_STATE') ?? '.rowmill');
+}
+
+export function workSettingsOf(options: WorkOptions): WorkSettings {
+  const { env = process.env, concurrency = 64, drainSeconds = 8 } = options;
+  const url = options.redis ?? variable(env, 'ROWMILL_REDIS_URL');
+  const prefix = options.redisPrefix ?? variable(env, 'ROWMILL_REDIS_PREFIX') ?? 'rowmill';
+  checkNumber('concurrency', concurrency, { least: 1, whole: true });
+  checkNumber('drainSeconds', drainSeconds, { least: 0 });
+  const logger = options.logger ?? pino({ enabled: false }, { write() {} });
+  return { redis: url ? { url, prefix } : undefined, concurrency, graceMs: drainSeconds * 1000, logger, env };
+}
+
+export function checkNumber(
+  name: string,
+  value: number | undefined,
+  { least, whole }: { least: number; whole?: boolean },
+): void {
+  if (value === undefined || (value >= least && typeof value === 'number' && (!whole || Number.isInteger(value))))
+    return;
+  throw new RowmillError(
+    'bad_argument',
+    `${name} must be a ${whole ? 'whole ' : ''}number of at least ${least}, not ${value}.`,
+  );
+}

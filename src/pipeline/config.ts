@@ -1,0 +1,103 @@
+import { z } from 'zod';
+
+const text = z.string().min(1);
+const positiveInt = z.int().positive();
+const rate = z.number().nonnegative();
+
+/** YAML reads `when: true` and `limit: 3` as a boolean and a number, but they are expressions all the same. */
+export const expression = z
+  .union([text, z.number(), z.boolean()], 'must be an expression, such as: stars <= 2')
+  .transform(String);
+
+const label = z.union([z.string(), z.number()], 'must be text').transform(String);
+const identifier = z
+  .string()
+  .regex(/^[A-Za-z][\w-]*$/, 'must start with a letter and hold only letters, digits, - and _');
+
+export const modelConfig = z.strictObject({
+  provider: z.enum(['openai', 'anthropic']).optional(),
+  model: text.optional(),
+  base_url: text.optional(),
+  api_key_env: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, never the key itself')
+    .optional(),
+  extra_body: z.record(z.string(), z.unknown()).optional(),
+  revision: label.optional(),
+  context_window: positiveInt.optional(),
+  rpm: z.number().positive().optional(),
+  tpm: positiveInt.optional(),
+  itpm: positiveInt.optional(),
+  otpm: positiveInt.optional(),
+  max_concurrency: positiveInt.optional(),
+  price: z
+    .strictObject({
+      input_per_mtok: rate,
+      output_per_mtok: rate,
+      cache_read_per_mtok: rate.optional(),
+      cache_write_per_mtok: rate.optional(),
+    })
+    .optional(),
+});
+
+/** The keys that every type of step has. */
+export const stepKeys = {
+  name: identifier,
+  type: z.string().optional(),
+  description: z.string().optional(),
+  output_key: text.optional(),
+  when: expression.optional(),
+  for_each: expression.optional(),
+  as: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, 'must be a plain name, such as item')
+    .optional(),
+  on_error: z.enum(['fail', 'continue']).default('fail'),
+  fallback: z.unknown().optional(),
+};
+
+/** Each step is checked by its own type, which gives far better messages than a union would. */
+export const sequenceKeys = {
+  steps: z.array(z.unknown()).min(1),
+  outputs: z.record(z.string(), expression).optional(),
+};
+
+const units = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
+const cacheChoices = 'must be true, false or an age such as 12h or 30d';
+const age = z
+  .string()
+  .regex(/^\d+(\.\d+)?[smhdw]$/, cacheChoices)
+  .transform((given) => Number.parseFloat(given) * units[given.at(-1) as keyof typeof units]);
+
+export const cache = z.union([z.boolean(), age], cacheChoices);
+
+/** The upper bound is what a timer can hold. */
+export const timeoutSeconds = z.number().positive().max(2_000_000).default(120);
+
+export const pipelineConfig = z.strictObject({
+  name: text,
+  version: label.optional(),
+  description: z.string().optional(),
+  pattern: z
+    .enum(['simple-chain', 'embedded-agent', 'state-machine', 'rag-pipeline', 'eval-loop', 'dynamic-prompt'])
+    .default('simple-chain'),
+  language: z.string().optional(),
+  framework: z.string().optional(),
+  key: text.optional(),
+  models: z.record(z.string(), modelConfig).default({}),
+  ...sequenceKeys,
+  limits: z
+    .strictObject({ fan_out_items: positiveInt.default(1000), transitions: positiveInt.default(100) })
+    .prefault({}),
+  cost_config: z
+    .strictObject({
+      budget_usd: rate.optional(),
+      warn_above_usd: rate.default(0.01),
+      monthly_volume: positiveInt.optional(),
+    })
+    .prefault({}),
+  eval_config: z.record(z.string(), z.unknown()).optional(),
+  agent_config: z.unknown().optional(),
+  fsm_config: z.unknown().optional(),
+  rag_config: z.unknown().optional(),
+});

@@ -1,0 +1,54 @@
+import type { MatchLogic, ModelInfo, ModelPrice } from '@pydantic/genai-prices';
+import type { Price } from '../calls/price.js';
+import type { Endpoint } from '../providers/provider.js';
+
+/** The published price of a model, or nothing where it would be a guess. */
+export async function listPriceOf({ provider, model, baseUrl }: Endpoint): Promise<Price | undefined> {
+  const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
+  const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? provider;
+  const found = calcPrice({}, model, { providerId });
+  if (!found || !isNamed(found.model, model) || variesByHour(found.model)) return undefined;
+  return tiersOf(found.model_price);
+}
+
+/** The table matches loosely, and would give `claude-haiku-4-5-typo` a price. Allow only a snapshot's date. */
+function isNamed({ id, match }: ModelInfo, model: string): boolean {
+  const plain = (name: string): string => name.toLowerCase().replace(/-(\d{8}|\d{4}-\d\d-\d\d|latest)$/, '');
+  return [id, ...namesIn(match)].map(plain).includes(plain(model));
+}
+
+function namesIn(match: MatchLogic): string[] {
+  if ('or' in match) return match.or.flatMap(namesIn);
+  return 'equals' in match ? [match.equals] : 'starts_with' in match ? [match.starts_with] : [];
+}
+
+function variesByHour({ prices }: ModelInfo): boolean {
+  return Array.isArray(prices) && prices.some(({ constraint }) => constraint?.type === 'time_of_date');
+}
+
+function tiersOf(prices: ModelPrice): Price | undefined {
+  if (prices.input_mtok === undefined || prices.output_mtok === undefined) return undefined;
+  const starts = Object.values(prices).flatMap((price) =>
+    typeof price === 'object' ? price.tiers.map(({ start }) => start) : [],
+  );
+  return [...new Set([0, ...starts])]
+    .sort((a, b) => a - b)
+    .map((abovePromptTokens) => {
+      const rate = (...names: string[]): number => {
+        const price = names.map((name) => prices[name]).find((given) => given !== undefined) as NonNullable<
+          ModelPrice[string]
+        >;
+        return typeof price === 'number'
+          ? price
+          : (price.tiers.findLast(({ start }) => start <= abovePromptTokens)?.price ?? price.base);
+      };
+      const rates = {
+        input: rate('input_mtok'),
+        cacheRead: rate('cache_read_mtok', 'input_mtok'),
+        cacheWrite: rate('cache_write_mtok', 'input_mtok'),
+        cacheWriteHour: rate('cache_write_1h_mtok', 'cache_write_mtok', 'input_mtok'),
+        output: rate('output_mtok'),
+      };
+      return { abovePromptTokens, rates };
+    });
+}

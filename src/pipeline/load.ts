@@ -1,0 +1,69 @@
+import { statSync } from 'node:fs';
+import { dirname, isAbsolute, join } from 'node:path';
+import type { Environment } from '../environment.js';
+import type { PipelineLoader } from '../steps/step-type.js';
+import type { Bundle, Model } from './bundle.js';
+import { pipelineConfig } from './config.js';
+import { loadSequence } from './load-steps.js';
+import { resolveModel } from './models.js';
+import { type FieldUse, Names } from './names.js';
+import { readText, Source } from './source.js';
+
+export interface LoadedPipeline {
+  bundle: Bundle;
+  /** What the pipeline reads from its records. */
+  fields: FieldUse[];
+  warnings: string[];
+}
+
+/** Reads a pipeline's files and finds every fault that shows without a record or a call. */
+export async function loadPipeline(
+  path: string,
+  { env, simulate = false }: { env: Environment; simulate?: boolean },
+): Promise<LoadedPipeline> {
+  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, 'pipeline.config.yaml') : path;
+  const source = Source.parse(
+    file,
+    readText(file, 'PIPELINE must be a YAML file or a folder that holds pipeline.config.yaml'),
+    { env },
+  );
+  const config = source.check(pipelineConfig);
+  const unsupported = (['agent_config', 'fsm_config', 'rag_config'] as const).find((key) => config[key] !== undefined);
+  if (unsupported || !['simple-chain', 'dynamic-prompt'].includes(config.pattern)) {
+    throw source
+      .at(unsupported ?? 'pattern')
+      .fault(`this version runs chains of steps, and cannot run ${unsupported ?? config.pattern}.`);
+  }
+
+  const warnings = new Set<string>();
+  const warn = (message: string): void => void warnings.add(message);
+  const models = new Map<string, Model>();
+  const loader: PipelineLoader = {
+    warn,
+    // A pipeline saved on Windows may spell its paths with backslashes.
+    pathOf: (given) => (isAbsolute(given) ? given : join(dirname(file), given.replaceAll('\\', '/'))),
+    async model(name) {
+      const own = Object.hasOwn(config.models, name) ? config.models[name] : undefined;
+      const model =
+        models.get(name) ?? (await resolveModel(name, own ?? {}, source.at('models', name), { env, simulate, warn }));
+      models.set(name, model);
+      return model;
+    },
+  };
+
+  const names = new Names();
+  const sequence = await loadSequence(source, names, loader);
+  if (config.eval_config && config.eval_config.enabled !== false) {
+    warn(`${source.at('eval_config').where}: this version does not judge outputs, so eval_config has no effect.`);
+  }
+  const bundle: Bundle = {
+    name: config.name,
+    simulated: simulate,
+    key: config.key,
+    models: [...models.values()],
+    sequence,
+    limits: { fanOutItems: config.limits.fan_out_items, transitions: config.limits.transitions },
+    cost: { budgetUsd: config.cost_config.budget_usd, warnAboveUsd: config.cost_config.warn_above_usd },
+  };
+  return { bundle, fields: names.fields, warnings: [...warnings] };
+}

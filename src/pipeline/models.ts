@@ -1,0 +1,97 @@
+import type { z } from 'zod';
+import type { Price } from '../calls/price.js';
+import { type Environment, variable } from '../environment.js';
+import { providerOf, vendors } from '../providers/catalogue.js';
+import { type Endpoint, type ProviderName, SIMULATOR_URL } from '../providers/provider.js';
+import type { Model } from './bundle.js';
+import type { modelConfig } from './config.js';
+import { listPriceOf } from './list-prices.js';
+import { faultAt, type Source } from './source.js';
+
+type ModelConfig = z.infer<typeof modelConfig>;
+
+export interface ModelContext {
+  env: Environment;
+  simulate: boolean;
+  warn(message: string): void;
+}
+
+/** The budget rests on what we send for these. */
+const reservedParameters = [
+  'model',
+  'messages',
+  'system',
+  'max_tokens',
+  'max_completion_tokens',
+  'n',
+  'n_predict',
+  'stream',
+];
+
+/** No model is sold this cheaply, but nearly every price for one token is below it. */
+const LOWEST_LIKELY_RATE = 0.001;
+
+export async function resolveModel(
+  name: string,
+  config: ModelConfig,
+  source: Source,
+  context: ModelContext,
+): Promise<Model> {
+  const { model = name, provider = providerOf(model), rpm, tpm, itpm, otpm } = config;
+  const reserved = reservedParameters.find((parameter) => parameter in (config.extra_body ?? {}));
+  if (reserved)
+    throw source
+      .at('extra_body', reserved)
+      .fault(`"${reserved}" cannot be set in extra_body, because Rowmill sets it.`);
+
+  const vendor = vendors[provider];
+  const endpoint: Endpoint = {
+    provider,
+    model,
+    baseUrl: config.base_url
+      ? checkedUrl(config.base_url, source.at('base_url').where)
+      : checkedUrl(variable(context.env, vendor.baseUrlVariable) ?? vendor.baseUrl, vendor.baseUrlVariable),
+    keyVariable: config.api_key_env ?? (config.base_url ? undefined : vendor.keyVariable),
+    extraBody: config.extra_body,
+    contextWindow: config.context_window,
+  };
+  if (Object.values(config.price ?? {}).some((rate) => rate > 0 && rate < LOWEST_LIKELY_RATE)) {
+    context.warn(
+      `${source.at('price').where}: the price of "${name}" looks like dollars per token. Give dollars per million tokens.`,
+    );
+  }
+  return {
+    ...endpoint,
+    ...(context.simulate && { baseUrl: SIMULATOR_URL, keyVariable: undefined }),
+    name,
+    revision: config.revision,
+    limits: { rpm, tpm, itpm, otpm, maxConcurrency: config.max_concurrency },
+    price: config.price ? ownPrice(config.price, provider) : await listPriceOf(endpoint),
+    isListPrice: !config.price,
+  };
+}
+
+function checkedUrl(text: string, where: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw faultAt(where, 'the base URL must start with http:// or https://.');
+  if (url.username || url.password || url.search) {
+    throw faultAt(
+      where,
+      'the base URL is stored with the run, so it cannot hold a password or a query. Name a key with api_key_env.',
+    );
+  }
+  return url.href.replace(/\/+$/, '');
+}
+
+function ownPrice(price: NonNullable<ModelConfig['price']>, provider: ProviderName): Price {
+  const input = price.input_per_mtok;
+  const cacheWrite = price.cache_write_per_mtok ?? (provider === 'anthropic' ? input * 1.25 : input);
+  const cacheRead = price.cache_read_per_mtok ?? input;
+  return [
+    {
+      abovePromptTokens: 0,
+      rates: { input, cacheRead, cacheWrite, cacheWriteHour: input * 2, output: price.output_per_mtok },
+    },
+  ];
+}

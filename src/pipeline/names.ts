@@ -1,0 +1,95 @@
+import { isObject, type JsonObject } from '../json.js';
+import { compile } from '../template/expression.js';
+import { type Read, readsOf } from '../template/reads.js';
+import { parseExpression, parseTemplate, TemplateError } from '../template/syntax.js';
+import { compileTemplate } from '../template/template.js';
+import { suggest } from '../words.js';
+import type { Section } from './prompt.js';
+import { faultAt, type Source } from './source.js';
+
+/** A name that no step gives, so the records must. */
+export interface FieldUse extends Omit<Read, 'line'> {
+  where: string;
+}
+
+/** How a step's name is written in templates and expressions. */
+export function variableFor(stepName: string): string {
+  return stepName.replaceAll('-', '_');
+}
+
+/** What is in scope at one point of a pipeline, while it is checked. */
+export class Names {
+  constructor(
+    /** Gathers what the whole pipeline reads from its records. */
+    readonly fields: FieldUse[] = [],
+    /** Each with the JSON Schema of its value, where that is known. */
+    private readonly bound: ReadonlyMap<string, JsonObject | undefined> = new Map(),
+    /** A step's `when` has tested these, so the step may use them though no record has them. */
+    private readonly tested: readonly string[] = [],
+  ) {}
+
+  with(name: string, schema?: JsonObject): Names {
+    return new Names(this.fields, new Map([...this.bound, [name, schema]]), this.tested);
+  }
+
+  guardedBy(reads: readonly Read[]): Names {
+    return new Names(this.fields, this.bound, [
+      ...this.tested,
+      ...reads.filter(({ optional }) => optional).map(({ path }) => path[0]),
+    ]);
+  }
+
+  /** The earlier results, latest first, that may have `key` at their top level. */
+  mayHold(key: string): string[] {
+    const holders = [...this.bound].filter(([, schema]) => !unknownProperty(schema, [key]));
+    return this.bound.has(key) ? [] : holders.map(([name]) => name).reverse();
+  }
+
+  useTemplate({ text, whereIs }: Section): void {
+    try {
+      compileTemplate(text);
+    } catch (error) {
+      throw error instanceof TemplateError
+        ? faultAt(whereIs(error.line), `this template cannot be read: ${sentence(error)}`)
+        : error;
+    }
+    for (const read of readsOf(parseTemplate(text))) this.use(read, whereIs(read.line));
+  }
+
+  useExpression(source: Source): void {
+    for (const read of readsOfExpression(source)) this.use(read, source.where);
+  }
+
+  private use({ path, optional }: Read, where: string): void {
+    const [root, ...rest] = path;
+    if (!this.bound.has(root)) this.fields.push({ path, where, optional: optional || this.tested.includes(root) });
+    const problem = unknownProperty(this.bound.get(root), rest);
+    if (problem) throw faultAt(where, `"${path.join('.')}" is not in the output_schema of "${root}". ${problem}`);
+  }
+}
+
+export function readsOfExpression(source: Source): Read[] {
+  try {
+    const syntax = parseExpression(String(source.value));
+    compile(syntax);
+    return readsOf(syntax);
+  } catch (error) {
+    throw error instanceof TemplateError
+      ? source.fault(`the expression "${source.value}" cannot be read: ${sentence(error)}`)
+      : error;
+  }
+}
+
+function sentence({ message }: Error): string {
+  return /[.?]$/.test(message) ? message : `${message}.`;
+}
+
+/** A suggestion, if the path leaves a schema that lists all of its properties. */
+function unknownProperty(schema: unknown, [key, ...rest]: readonly string[]): string | undefined {
+  if (key === undefined || !isObject(schema) || !isObject(schema.properties)) return undefined;
+  if (Object.hasOwn(schema.properties, key)) return unknownProperty(schema.properties[key], rest);
+  const isOpen = ['additionalProperties', 'patternProperties', 'allOf', 'anyOf', 'oneOf', 'if', '$ref'].some(
+    (keyword) => schema[keyword],
+  );
+  return isOpen ? undefined : suggest(key, Object.keys(schema.properties));
+}

@@ -1,0 +1,21 @@
+import type { JsonObject } from '../json.js';
+import type { Message } from './provider.js';
+
+export interface WireMessage {
+  role: Message['role'];
+  content: string | JsonObject[];
+}
+
+/** Splits the message that starts with `prefix` into text blocks, and puts `mark` on the fixed one. */
+export function markPrefix(
+  messages: readonly Message[],
+  prefix: string | undefined,
+  mark: JsonObject,
+): readonly WireMessage[] {
+  const index = prefix ? messages.findIndex(({ content }) => content.startsWith(prefix)) : -1;
+  const message = messages[index];
+  if (!prefix || !message) return messages;
+  const rest = message.content.slice(prefix.length);
+  const content = [{ type: 'text', text: prefix, ...mark }, ...(rest ? [{ type: 'text', text: rest }] : [])];
+  return (messages as readonly WireMessage[]).with(index, { role: message.role, content });
+}

@@ -1,0 +1,140 @@
+import OpenAI from 'openai';
+import { z } from 'zod';
+import type { JsonObject } from '../json.js';
+import { markPrefix } from './cached-prefix.js';
+import { hasCacheBreakpoints, isVendorModel, takesTemperature } from './catalogue.js';
+import { type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
+import type { Dialect, DialectOptions, Endpoint, Reply, Usage } from './provider.js';
+import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
+
+/** Chat Completions, which OpenAI and every compatible server speak. */
+export function dialect({ endpoint, settings, apiKey, fetch }: DialectOptions): Dialect {
+  const isOwnKey = endpoint.keyVariable === 'OPENAI_API_KEY';
+  const client = new OpenAI({
+    baseURL: endpoint.baseUrl,
+    apiKey: apiKey ?? 'unused',
+    ...(!apiKey && { defaultHeaders: { Authorization: null } }),
+    ...(!isOwnKey && { organization: null, project: null }),
+    maxRetries: 0,
+    logLevel: 'off',
+    fetch,
+  });
+  const { schema, temperature, cachedPrefix } = settings;
+  const format = schema && responseFormat(schema, endpoint);
+  // OpenAI's newer models refuse the old name; some compatible servers ignore the new one.
+  const capNames = isVendorModel(endpoint)
+    ? ['max_completion_tokens', 'max_tokens']
+    : ['max_tokens', 'max_completion_tokens'];
+
+  return {
+    bodyOf(messages, refused) {
+      const isEnforced = format && !refused.has('response_format');
+      const prompt = schema && !isEnforced ? withSchemaInPrompt(messages, schema) : messages;
+      // Left to itself, the server would write each whole prompt to its cache, at a premium and for no later hit.
+      const hasBreakpoints = hasCacheBreakpoints(endpoint.model) && !refused.has('prompt_cache_options');
+      return {
+        model: endpoint.model,
+        messages: hasBreakpoints
+          ? markPrefix(prompt, cachedPrefix, { prompt_cache_breakpoint: { mode: 'explicit' } })
+          : prompt,
+        [capNames.find((name) => !refused.has(name)) ?? 'max_tokens']: settings.maxTokens,
+        ...(temperature !== undefined && takesTemperature(endpoint) && !refused.has('temperature') && { temperature }),
+        ...(isEnforced && { response_format: format }),
+        ...(hasBreakpoints && { prompt_cache_options: { mode: 'explicit' } }),
+        ...endpoint.extraBody,
+      };
+    },
+    post: (body, options) =>
+      client.chat.completions.create(body as unknown as OpenAI.ChatCompletionCreateParamsNonStreaming, options),
+    read,
+    optional: {
+      temperature: /temperature/i,
+      max_tokens: /max_completion_tokens.* instead/i,
+      max_completion_tokens: /(unsupported|unknown|unrecognized|extra).*max_completion_tokens/i,
+      response_format: /response_format|schema/i,
+      prompt_cache_options: /prompt_cache/i,
+    },
+    limitHeaders: {
+      rpm: ['x-ratelimit-limit-requests'],
+      tpm: ['x-ratelimit-limit-tokens', 'x-ratelimit-limit-project-tokens'],
+    },
+    requestIdHeader: 'x-request-id',
+  };
+}
+
+const strictKeywords = [
+  'pattern',
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minItems',
+  'maxItems',
+];
+
+function responseFormat(schema: JsonObject, endpoint: Endpoint): JsonObject | undefined {
+  const kept = isVendorModel(endpoint) ? strictKeywords : [...strictKeywords, 'minLength', 'maxLength'];
+  const strict = wireSchema(schema, {
+    requiresAll: true,
+    keeps: (keyword, value) =>
+      kept.includes(keyword) || (keyword === 'format' && commonFormats.includes(String(value))),
+  });
+  if (!strict && schema.type !== 'object') return undefined;
+  return { type: 'json_schema', json_schema: { name: 'result', strict: Boolean(strict), schema: strict ?? schema } };
+}
+
+const tokens = z.int().nonnegative();
+const usageSchema = z.object({
+  prompt_tokens: z.int().positive(),
+  completion_tokens: tokens,
+  total_tokens: tokens.nullish(),
+  prompt_tokens_details: z.object({ cached_tokens: tokens.nullish(), cache_write_tokens: tokens.nullish() }).nullish(),
+  completion_tokens_details: z.object({ reasoning_tokens: tokens.nullish() }).nullish(),
+});
+const choiceSchema = z.object({
+  finish_reason: z.string().nullish(),
+  error: z.unknown().optional(),
+  message: z
+    .object({
+      content: z.union([z.string(), z.array(z.object({ type: z.string(), text: z.string().optional() }))]).nullish(),
+      refusal: z.string().nullish(),
+    })
+    .nullish(),
+});
+
+function read(body: JsonObject): Reply {
+  const usage = usageOf(body.usage);
+  const choice = choiceSchema.safeParse(Array.isArray(body.choices) ? body.choices[0] : undefined).data;
+  const error = body.error ?? choice?.error;
+  if (error || !choice) return { usage, fault: error ? faultInBody(error) : notAReply };
+
+  const content = choice.message?.content ?? '';
+  const text =
+    typeof content === 'string' ? content : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+  return { usage, text, fault: faultOf(choice) };
+}
+
+function faultOf({ finish_reason: reason, message }: z.infer<typeof choiceSchema>): Fault | undefined {
+  if (message?.refusal) return { category: 'refusal', message: `The model refused: ${message.refusal}` };
+  if (reason === 'length') return truncated;
+  if (reason === 'content_filter')
+    return { category: 'content_filter', message: "The provider's content filter stopped the reply." };
+  if (reason === 'error')
+    return { category: 'unavailable', message: 'The provider broke off the reply with an error.' };
+  return reason === 'stop' ? undefined : unexpectedStop(reason);
+}
+
+function usageOf(reported: unknown): Usage | undefined {
+  const usage = usageSchema.safeParse(reported).data;
+  if (!usage) return undefined;
+  const { prompt_tokens: prompt, completion_tokens: completion, total_tokens: total } = usage;
+  const cacheRead = usage.prompt_tokens_details?.cached_tokens ?? 0;
+  const cacheWrite = usage.prompt_tokens_details?.cache_write_tokens ?? 0;
+  if (cacheRead + cacheWrite > prompt) return undefined;
+
+  // OpenAI counts reasoning inside the completion. Others count it beside, which shows in the total or in its size.
+  const reasoning = usage.completion_tokens_details?.reasoning_tokens ?? 0;
+  const output = Math.max(completion + (reasoning > completion ? reasoning : 0), (total ?? 0) - prompt);
+  return { input: prompt - cacheRead - cacheWrite, cacheRead, cacheWrite, cacheWriteHour: 0, output };
+}

@@ -1,0 +1,58 @@
+import { Ajv, type ErrorObject } from 'ajv';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { ExactNumber, isObject, type JsonObject } from '../json.js';
+import { shorten } from '../words.js';
+
+export interface Violation {
+  path: string[];
+  /** The values that an enum allows there. */
+  choices: unknown[];
+  text: string;
+}
+
+/** Throws if the schema itself is wrong. An unknown keyword is wrong, because a typo would check nothing. */
+export function validatorFor({ $schema, ...schema }: JsonObject): (value: unknown) => Violation[] {
+  const Dialect = String($schema).includes('draft-0') ? Ajv : Ajv2020;
+  const ajv = new Dialect({
+    allErrors: true,
+    ownProperties: true,
+    strictTypes: false,
+    strictTuples: false,
+    multipleOfPrecision: 9,
+    // Compiling a keyword checks it well enough, and the meta-schema would double the time to start.
+    validateSchema: false,
+    logger: false,
+  });
+  formats.default(ajv);
+  ajv.addVocabulary([...new Set(JSON.stringify(schema).match(/(?<=")(x-[\w-]+|example)(?=":)/g))]);
+  const validate = ajv.compile(schema);
+  return (value) => (validate(rounded(value)) ? [] : (validate.errors ?? []).map(violationOf));
+}
+
+/** ajv knows only plain numbers. */
+function rounded(value: unknown): unknown {
+  if (!hasExactNumber(value)) return value;
+  if (Array.isArray(value)) return value.map(rounded);
+  return isObject(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, part]) => [key, rounded(part)]))
+    : Number(value);
+}
+
+function hasExactNumber(value: unknown): boolean {
+  return (
+    value instanceof ExactNumber ||
+    (typeof value === 'object' && value !== null && Object.values(value).some(hasExactNumber))
+  );
+}
+
+function violationOf({ instancePath, message, params }: ErrorObject): Violation {
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
+  const choices: unknown[] = params.allowedValues ?? ('allowedValue' in params ? [params.allowedValue] : []);
+  const detail: unknown = choices.length > 0 ? choices : params.additionalProperty;
+  const suffix = detail === undefined ? '' : ` (${shorten(JSON.stringify(detail), 300)})`;
+  return { path, choices, text: `${path.join('.') || 'the value'} ${message}${suffix}` };
+}

@@ -1,0 +1,71 @@
+import type { Logger } from 'pino';
+import { pendingOf, type Run } from '../store/runs.js';
+import { costUsdOf } from './receipt.js';
+
+export interface Notice {
+  level: 'info' | 'warning';
+  message: string;
+}
+
+export interface Progress {
+  total: number;
+  succeeded: number;
+  failed: number;
+  pending: number;
+  cost_usd: number | null;
+  records_per_second: number;
+  seconds_left: number | null;
+  /** What holds the run up, in words that follow "waiting for". */
+  waiting_for: string;
+}
+
+export interface Listeners {
+  /** Things that a person should read: which run this is, and warnings. */
+  onNotice?(notice: Notice): void;
+  /** Called a few times a second. */
+  onProgress?(progress: Progress): void;
+}
+
+const RATE_WINDOW_MS = 15_000;
+
+/** Tells a run's listeners, and the log, what is going on. */
+export class Reporter {
+  private readonly topics = new Set<string>();
+  private samples: { at: number; pending: number }[] = [];
+
+  constructor(
+    private readonly listeners: Listeners,
+    readonly logger: Logger,
+  ) {}
+
+  info(message: string): void {
+    this.listeners.onNotice?.({ level: 'info', message });
+    this.logger.info(message);
+  }
+
+  /** Says one thing once, however often it happens. */
+  warn(message: string, topic = message): void {
+    if (this.topics.has(topic)) return;
+    this.topics.add(topic);
+    this.listeners.onNotice?.({ level: 'warning', message });
+    this.logger.warn(message);
+  }
+
+  progress({ totals, status }: Run, waitingFor: string): void {
+    const now = { at: performance.now(), pending: pendingOf(totals) };
+    this.samples =
+      status === 'importing' ? [] : [...this.samples.filter(({ at }) => now.at - at < RATE_WINDOW_MS), now];
+    const [first = now] = this.samples;
+    const rate = first === now ? 0 : ((first.pending - now.pending) * 1000) / (now.at - first.at);
+    this.listeners.onProgress?.({
+      total: totals.records,
+      succeeded: totals.succeeded,
+      failed: totals.failed,
+      pending: now.pending,
+      cost_usd: costUsdOf(totals),
+      records_per_second: rate,
+      seconds_left: rate > 0 ? now.pending / rate : null,
+      waiting_for: waitingFor,
+    });
+  }
+}

@@ -1,0 +1,45 @@
+/** Fewer could be a few bad records that happen to stand together. */
+const FAILURES_IN_A_ROW = 5;
+
+interface Signs {
+  lastAnswered: number;
+  /** The latest calls whose first attempt failed. */
+  failed: number[];
+  downSince?: number;
+}
+
+/**
+ * Tells an outage from records that each cause a server error. Calls are taken in the order in which they were opened,
+ * since errors come back sooner than replies do.
+ */
+export class Health {
+  private readonly models = new Map<string, Signs>();
+
+  answered(model: string, callId: number): void {
+    const signs = this.signsOf(model);
+    signs.lastAnswered = Math.max(signs.lastAnswered, callId);
+    signs.downSince = undefined;
+  }
+
+  failed(model: string, callId: number): void {
+    const signs = this.signsOf(model);
+    signs.failed = [...signs.failed, callId].sort((a, b) => b - a).slice(0, FAILURES_IN_A_ROW);
+  }
+
+  seemsDown(model: string): boolean {
+    const { failed, lastAnswered } = this.signsOf(model);
+    return failed.length === FAILURES_IN_A_ROW && failed.every((callId) => callId > lastAnswered);
+  }
+
+  downSince(model: string): number {
+    const signs = this.signsOf(model);
+    signs.downSince ??= Date.now();
+    return signs.downSince;
+  }
+
+  private signsOf(model: string): Signs {
+    const signs = this.models.get(model) ?? { lastAnswered: 0, failed: [] };
+    this.models.set(model, signs);
+    return signs;
+  }
+}

@@ -1,0 +1,95 @@
+import { createHash } from 'node:crypto';
+import { type Row, readJsonl } from '../dataset/jsonl.js';
+import { codeOf, fileFaultOf, RowmillError } from '../errors.js';
+import type { LoadedPipeline } from '../pipeline/load.js';
+import { sampler, seededRandom } from '../random.js';
+import { Records } from '../store/records.js';
+import type { Run } from '../store/runs.js';
+import type { Store } from '../store/store.js';
+import { count } from '../words.js';
+import { InputCheck } from './input-check.js';
+
+export interface Selection {
+  /** Only the first N records. */
+  limit?: number;
+  /** Only a random N records, in input order. */
+  sample?: number;
+  /** Seeds `sample`. Default: 0. */
+  seed?: number;
+  /** Refuse the input if any line cannot be read. By default such a line is a failed record. */
+  strict?: boolean;
+}
+
+export interface Imported {
+  /** Equal for equal records, chosen in the same way, whatever the file is called. */
+  hash: string;
+  warnings: string[];
+}
+
+/** Streams the input into the store and checks it on the way. After this, nothing depends on the file. */
+export async function importInput(
+  store: Store,
+  run: Run,
+  input: string,
+  pipeline: LoadedPipeline,
+  selection: Selection,
+  afterBatch: () => void = () => {},
+): Promise<Imported> {
+  const { limit = Number.POSITIVE_INFINITY, sample, seed = 0, strict } = selection;
+  const { totals } = run;
+  const records = new Records(store, run);
+  const check = new InputCheck(pipeline, { ...run.settings, input });
+  const hash = createHash('sha256');
+
+  function add(row: Row): void {
+    const { line, raw } = row;
+    hash.update(`${line} ${raw}\n`);
+    if (row.problem !== undefined) {
+      if (strict) throw check.fault(line, `${row.problem} Mend it, or drop --strict to let that record fail alone.`);
+      records.add({ line, raw: JSON.stringify(raw) }, undefined);
+      records.end(line, { status: 'failed', cause: { step: null, category: 'bad_input', message: row.problem } });
+      return;
+    }
+    const key = check.admit(line, row.value);
+    if (records.add(row, key)) return;
+    const twin = records.lineOfKey(key as string);
+    throw check.fault(
+      line,
+      `the key ${JSON.stringify(key)} is also that of line ${twin}. Make each "${pipeline.bundle.key}" unique, or remove "key" from the pipeline.`,
+    );
+  }
+
+  for await (const rows of rowsOf(input)) {
+    store.transaction(() => rows.slice(0, limit - totals.records).forEach(add));
+    afterBatch();
+    if (totals.records >= limit) break;
+  }
+
+  const [unreadable] = records.failureGroups();
+  if (unreadable && unreadable.count === totals.records) {
+    throw check.fault(
+      unreadable.line,
+      `${unreadable.message} No line can be read: the input must be JSONL, with one JSON object on each line.`,
+    );
+  }
+  const warnings = totals.records > 0 ? check.conclude() : [];
+  if (sample !== undefined && sample < totals.records) {
+    records.thin(sampler(sample, totals.records, seededRandom(seed)));
+    hash.update(`sample ${sample} ${seed}`);
+  }
+  for (const { count: lines, line, message } of records.failureGroups()) {
+    warnings.push(
+      `${count(lines, 'line')} of ${input} cannot be read, and will count as failed. The first is line ${line}: ${message}`,
+    );
+  }
+  return { hash: hash.digest('hex'), warnings };
+}
+
+async function* rowsOf(input: string): AsyncGenerator<Row[]> {
+  try {
+    yield* readJsonl(input);
+  } catch (error) {
+    if (codeOf(error) === undefined) throw error;
+    throw new RowmillError('bad_input', `Cannot read the input ${input}: ${fileFaultOf(error)}.`, { cause: error });
+  }
+}

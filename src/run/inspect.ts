@@ -1,0 +1,108 @@
+import { type Call, type Gate, textOf } from '../calls/gate.js';
+import { type Cause, RowmillError } from '../errors.js';
+import { PARKED, type Parked } from '../graph/graph.js';
+import { parseJson } from '../json.js';
+import type { StateOptions } from '../options.js';
+import { compilePipeline } from '../pipeline/compile.js';
+import type { Message } from '../providers/provider.js';
+import { type Attempt, attemptsAt, costOfRecord } from '../store/ledger-reports.js';
+import { causesOf, Records, type StoredRecord } from '../store/records.js';
+import { Replies } from '../store/replies.js';
+import { bundleOf, type Run } from '../store/runs.js';
+import type { Store } from '../store/store.js';
+import { withRun } from './reports.js';
+
+export interface InspectedCall {
+  step: string;
+  /** The step, with the item in a fan-out and the number of a re-ask: `verdicts[2]#1`. */
+  place: string;
+  /** Null, like `messages`, for a code step. */
+  model: string | null;
+  messages: Message[] | null;
+  reply: string | null;
+  /** Why the reply was rejected, or the call failed. */
+  problem: string | null;
+  /** The reply came from another record or run, and cost this one nothing. */
+  reused: boolean;
+  attempts: Attempt[];
+}
+
+export interface Inspection {
+  run_id: string;
+  line: number;
+  status: 'succeeded' | 'failed' | 'pending';
+  /** The text of the line, if it could not be read. */
+  record: unknown;
+  output: unknown;
+  /** Why the record failed, or which steps fell back. */
+  errors: Cause[];
+  cost_usd: number | null;
+  calls: InspectedCall[];
+}
+
+/** One record's prompts, replies and cost. Prompts are not stored: replaying the record renders them again. */
+export async function inspect(
+  runId: string,
+  which: { line: number } | { key: string },
+  options: StateOptions = {},
+): Promise<Inspection> {
+  return withRun(runId, options, async (store, run) => {
+    const { line, raw, status, output, causes } = findRecord(store, run, which);
+    const calls: InspectedCall[] = [];
+    if (raw.startsWith('{')) await compilePipeline(bundleOf(store, run))(raw, replayGate(store, run, line, calls));
+    return {
+      run_id: run.id,
+      line,
+      status: status ?? 'pending',
+      record: parseJson(raw),
+      output: parseJson(output ?? 'null'),
+      errors: causesOf(causes),
+      cost_usd: costOfRecord(store, run, line),
+      calls,
+    };
+  });
+}
+
+function findRecord(store: Store, run: Run, which: { line: number } | { key: string }): StoredRecord {
+  const records = new Records(store, run);
+  const line = 'key' in which ? records.lineOfKey(which.key) : which.line;
+  const record = line === undefined ? undefined : records.at(line);
+  if (record) return record;
+  const hint = 'key' in which && !bundleOf(store, run).key ? ' Its pipeline names no key, so give a line number.' : '';
+  const wanted = 'key' in which ? `with the key "${which.key}"` : `at line ${which.line}`;
+  throw new RowmillError('unknown_record', `Run ${run.id} has no record ${wanted}.${hint}`);
+}
+
+/** Answers from the store alone, and writes down what it is asked. It runs no code step and makes no call. */
+function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]): Gate {
+  const replies = new Replies(store, run);
+
+  async function replay(
+    { step, place }: Call,
+    model: string | null,
+    messages: Message[] | null,
+  ): Promise<string | Parked> {
+    const { outcome, isReused = false } = replies.at(line, place) ?? {};
+    const attempts = attemptsAt(store, run, line, place);
+    calls.push({
+      step,
+      place,
+      model,
+      messages,
+      reply: outcome?.text ?? null,
+      problem: outcome?.fault?.message ?? null,
+      reused: isReused,
+      attempts,
+    });
+    return outcome ? textOf(outcome) : PARKED;
+  }
+
+  return {
+    chat: (call, { model }, messages) => replay(call, model.name, [...messages]),
+    compute: (call) => replay(call, null, null),
+    reject(place, problem) {
+      for (const call of calls) if (call.place === place) call.problem = problem;
+    },
+    withdraw() {},
+  };
+}

@@ -1,0 +1,205 @@
+import type { Backend, Letter } from '../backend/backend.js';
+import { type Request, type Response, TICK_MS } from '../backend/protocol.js';
+import { hashOf } from '../hash.js';
+import type { Bundle } from '../pipeline/bundle.js';
+import { Records, type Result } from '../store/records.js';
+import { pendingOf, type Run, requestFor, saveTotals } from '../store/runs.js';
+import type { Store } from '../store/store.js';
+import { count } from '../words.js';
+import { Brake, type Halt } from './brake.js';
+import { Desk } from './desk.js';
+import { Dispatcher } from './dispatcher.js';
+import type { Reporter } from './events.js';
+import { allowedFailures, FailureRate } from './failure-rate.js';
+
+export interface ProducerSetup {
+  store: Store;
+  run: Run;
+  bundle: Bundle;
+  backend: Backend;
+  reporter: Reporter;
+  graceMs: number;
+  patienceMs?: number;
+  overrulesFailures: boolean;
+  /** Called when the run is cancelled or interrupted, while its calls in flight may still end. */
+  onLeaving(): void;
+}
+
+/** Owns one run. Every event is one transaction, and no answer leaves before that is committed. */
+export class Producer {
+  private readonly desk: Desk;
+  private readonly dispatcher: Dispatcher;
+  private readonly records: Records;
+  private readonly brake: Brake;
+  private readonly failureRate: FailureRate;
+  private readonly outbox = new Map<string, Response[]>();
+  private readonly workersWait = new Map<string, string | undefined>();
+  /** Jobs that are over, whose open calls are yet to be given up. */
+  private readonly closedJobs: string[] = [];
+  private finish?: { resolve(halt: Halt | undefined): void; reject(error: unknown): void };
+
+  constructor(private readonly setup: ProducerSetup) {
+    const { store, run, bundle, backend, reporter } = setup;
+    const warn = (topic: string, message: string): void => reporter.warn(message, topic);
+    this.records = new Records(store, run);
+    this.brake = new Brake(setup.graceMs, setup.patienceMs);
+    this.failureRate = new FailureRate(
+      run.totals.records,
+      allowedFailures(run.settings.maxFailed, run.totals.records),
+      setup.overrulesFailures,
+    );
+    this.desk = new Desk(store, run, bundle, {
+      mayCall: (job) => this.mayCall(job),
+      pause: (reason, message) => this.brake.apply({ status: 'paused', reason, message }),
+      providerDown: (model, fault, since) => {
+        warn(`down ${model} ${since}`, `${model} seems to be down. ${fault.message} The run waits, and tries again.`);
+        this.brake.providerDown(model, fault, since);
+      },
+      warn,
+    });
+    const about = { id: run.id, bundleHash: hashOf(JSON.stringify(bundle)), pending: pendingOf(run.totals) };
+    this.dispatcher = new Dispatcher(backend.queue, this.records, about, {
+      recordEnded: (line, result) => this.recordEnded(line, result),
+      jobClosed: (job) => this.closedJobs.push(job),
+      warn,
+    });
+  }
+
+  /** Runs until no record is pending, or until halted. */
+  async produce(): Promise<Halt | undefined> {
+    const { backend, run } = this.setup;
+    const ticker = setInterval(() => this.step(() => this.tick()), TICK_MS);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.finish = { resolve, reject };
+        this.step(() => this.desk.giveUp());
+        backend.mail.listen<Request>(run.id, (letters) => this.step(() => this.receive(letters)));
+      });
+    } finally {
+      clearInterval(ticker);
+    }
+  }
+
+  interrupt(): void {
+    this.step(() => this.brake.apply({ status: 'interrupted' }));
+  }
+
+  /** For a death that is known at once, without waiting for silence. */
+  loseWorker(worker: string): void {
+    this.step(() => this.dispatcher.loseWorker(worker));
+  }
+
+  fail(error: unknown): void {
+    this.finish?.reject(error);
+    this.finish = undefined;
+  }
+
+  private step(event: () => void): void {
+    if (!this.finish) return;
+    const { store, run, backend } = this.setup;
+    try {
+      const isOver = store.transaction(() => {
+        event();
+        return this.tidy();
+      });
+      for (const [worker, items] of this.outbox) backend.mail.send(worker, { from: run.id, items });
+      this.outbox.clear();
+      if (this.brake.hasDeadline) this.setup.onLeaving();
+      if (isOver) {
+        this.finish.resolve(pendingOf(run.totals) > 0 ? this.brake.halt : undefined);
+        this.finish = undefined;
+      } else if (!this.brake.isOn) {
+        this.dispatcher.fill();
+      }
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  /** Follows up whatever an event changed. Returns whether the producer's work is over. */
+  private tidy(): boolean {
+    const { store, run } = this.setup;
+    for (const job of this.closedJobs.splice(0)) this.desk.giveUp(job);
+    this.desk.reconsider();
+    if (this.brake.isOn) this.dispatcher.withdraw();
+    const isOver =
+      pendingOf(run.totals) === 0 || (this.brake.halt !== undefined && this.dispatcher.isIdle) || this.brake.isOverdue;
+    if (isOver) this.desk.giveUp();
+    saveTotals(store, run);
+    return isOver;
+  }
+
+  private receive(letters: Letter<Request>[]): void {
+    for (const { from, items } of letters) {
+      for (const request of items) {
+        if (request.kind === 'ask') this.desk.ask(request.body, (answer) => this.respond(from, request.id, answer));
+        else this.respond(from, request.id, this.handle(request, from) ?? null);
+      }
+    }
+  }
+
+  private respond(worker: string, id: number, answer: unknown): void {
+    const responses = this.outbox.get(worker) ?? [];
+    this.outbox.set(worker, responses);
+    responses.push({ id, answer });
+  }
+
+  private handle({ kind, body }: Exclude<Request, { kind: 'ask' }>, worker: string): unknown {
+    switch (kind) {
+      case 'tell':
+        return this.desk.tell(body);
+      case 'reject':
+        return this.desk.reject(body.line, body.place, body.problem);
+      case 'withdraw':
+        return this.desk.withdraw(body.line, body.places);
+      case 'end':
+        return this.dispatcher.end(body.job, body.line, body.ending);
+      case 'claim':
+        return this.dispatcher.claim(body.job, worker)
+          ? { bundle: body.needsBundle ? this.setup.bundle : undefined }
+          : null;
+      case 'refuse':
+        if (this.dispatcher.isLive(body.job))
+          this.brake.apply({ status: 'paused', reason: 'provider', message: body.reason });
+        return this.dispatcher.takeBack(body.job);
+      case 'beat':
+        this.workersWait.set(worker, body.waitingFor);
+        for (const job of body.jobs) this.dispatcher.heardOf(job, worker);
+        return body.jobs.filter((job) => !this.mayCall(job));
+    }
+  }
+
+  private mayCall(job: string): boolean {
+    return !this.brake.isOn && this.dispatcher.isLive(job);
+  }
+
+  private recordEnded(line: number, result: Result): void {
+    if (!this.records.end(line, result)) return;
+    if (result.status === 'failed') this.setup.reporter.logger.debug({ line, ...result.cause }, 'a record failed');
+    const message = this.failureRate.note(result.status === 'failed');
+    if (message) this.brake.apply({ status: 'paused', reason: 'failures', message });
+  }
+
+  private tick(): void {
+    const { store, run, backend, reporter } = this.setup;
+    const request = requestFor(store, run);
+    if (request === 'cancel') this.brake.apply({ status: 'cancelled' });
+    if (request === 'pause')
+      this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
+    this.brake.tick();
+    if (backend.isConnected) this.dispatcher.tick();
+    reporter.progress(run, this.waitingFor());
+  }
+
+  private waitingFor(): string {
+    const { backend, run } = this.setup;
+    const workers = [...this.dispatcher.workers];
+    if (!backend.isConnected) return 'Redis to come back';
+    if (this.brake.waitingFor) return this.brake.waitingFor;
+    if (workers.length === 0) return 'workers';
+    const limit = workers.map((worker) => this.workersWait.get(worker)).find(Boolean);
+    if (limit) return limit;
+    if (this.desk.isHoldingForBudget) return 'room in the budget';
+    return run.totals.open > 0 ? count(run.totals.open, 'reply', 'replies') : 'retries and code steps';
+  }
+}

@@ -1,0 +1,89 @@
+import { toUsd } from '../calls/price.js';
+import { isLocked } from '../store/lock.js';
+import { type FailureGroup, Records } from '../store/records.js';
+import { bundleOf, hasEnded, type PauseReason, pendingOf, type Run, type Totals } from '../store/runs.js';
+import type { Store } from '../store/store.js';
+import { budgetOf } from './budget.js';
+import { allowedFailures } from './failure-rate.js';
+import { failedPathOf } from './output.js';
+
+/** Finding the pending records reads past all the others, which is worth it only for a few stragglers. */
+const MAX_PENDING_LINES = 20;
+
+export interface Receipt {
+  run_id: string;
+  pipeline: { name: string; hash: string };
+  started_at: string;
+  finished_at: string | null;
+  status: 'running' | 'paused' | 'interrupted' | 'completed' | 'cancelled';
+  pause_reason: PauseReason | null;
+  pause_message: string | null;
+  /** `degraded` counts the successes in which a step fell back. */
+  records: { total: number; succeeded: number; failed: number; skipped: number; pending: number; degraded: number };
+  /** `reused` counts replies taken from another run or record. */
+  calls: { paid: number; reused: number; uncertain: number };
+  /** This run's own recorded spend. Null if a model in `unpriced_models` was called. */
+  cost_usd: number | null;
+  /** The most that calls of unknown outcome can have added. */
+  uncertain_usd: number | null;
+  budget_usd: number | null;
+  unpriced_models: string[];
+  eval: null;
+  /** The answers and the cost are made up. */
+  simulated: boolean;
+  input: string;
+  output: string;
+  failed_output: string | null;
+  /** How many records may fail in a run that still counts as clean. */
+  max_failed: number;
+  failures: FailureGroup[];
+  /** Given when only a few records are pending. */
+  pending_lines: number[] | null;
+}
+
+export function costUsdOf(totals: Totals): number | null {
+  return totals.unpriced > 0 ? null : toUsd(totals.costNanoUsd);
+}
+
+export function isLive(store: Store, run: Run): boolean {
+  return !hasEnded(run) && isLocked(store.dir, run.id);
+}
+
+export function receiptOf(store: Store, run: Run): Receipt {
+  const { totals, settings } = run;
+  const { succeeded, failed, skipped, degraded } = totals;
+  const pending = pendingOf(totals);
+  const bundle = bundleOf(store, run);
+  const records = new Records(store, run);
+  const hasProducer = isLive(store, run);
+  // The calls that a dead producer left open will never be settled.
+  const uncertain = totals.uncertain + (hasProducer ? 0 : totals.open);
+  const uncertainNanoUsd = totals.uncertainNanoUsd + (hasProducer ? 0 : totals.openNanoUsd);
+  const unpriced = bundle.models.filter(({ price }) => !price).map(({ name }) => name);
+
+  return {
+    run_id: run.id,
+    pipeline: { name: run.pipelineName, hash: run.pipelineHash },
+    started_at: new Date(run.startedAt).toISOString(),
+    finished_at: run.finishedAt === null ? null : new Date(run.finishedAt).toISOString(),
+    status:
+      run.status === 'running' || run.status === 'importing' ? (hasProducer ? 'running' : 'interrupted') : run.status,
+    pause_reason: run.pauseReason,
+    pause_message: run.pauseMessage,
+    records: { total: totals.records, succeeded, failed, skipped, pending, degraded },
+    calls: { paid: totals.paid, reused: totals.reused, uncertain },
+    cost_usd: costUsdOf(totals),
+    uncertain_usd: uncertain > 0 && unpriced.length > 0 ? null : toUsd(uncertainNanoUsd),
+    budget_usd: budgetOf(settings, bundle) ?? null,
+    unpriced_models: unpriced,
+    eval: null,
+    simulated: settings.simulated,
+    input: settings.input,
+    output: settings.output,
+    failed_output: run.status === 'completed' && failed > 0 ? failedPathOf(settings.output) : null,
+    max_failed: allowedFailures(settings.maxFailed, totals.records),
+    failures: failed > 0 ? records.failureGroups() : [],
+    pending_lines:
+      pending > MAX_PENDING_LINES ? null : pending === 0 ? [] : Array.from(records.pendingAfter(0), ({ line }) => line),
+  };
+}

@@ -1,0 +1,159 @@
+import type { Backend } from '../backend/backend.js';
+import { localBackend } from '../backend/local.js';
+import { RowmillError } from '../errors.js';
+import { checkNumber, type StateOptions, type WorkOptions, type WorkSettings, workSettingsOf } from '../options.js';
+import type { Bundle } from '../pipeline/bundle.js';
+import { keyProblem } from '../providers/providers.js';
+import { removeLock } from '../store/lock.js';
+import { hasEnded, pendingOf, type Run, saveBundle, saveRun } from '../store/runs.js';
+import type { Store } from '../store/store.js';
+import { count, dollars } from '../words.js';
+import type { Halt } from './brake.js';
+import { budgetOf } from './budget.js';
+import { type Crew, inProcessCrew, ProcessCrew } from './crew.js';
+import { type Listeners, Reporter } from './events.js';
+import { allowedFailures } from './failure-rate.js';
+import { writeOutput } from './output.js';
+import type { Owned } from './ownership.js';
+import { Producer } from './producer.js';
+import { type Receipt, receiptOf } from './receipt.js';
+
+/** What may differ each time that a run is taken up. */
+export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
+  /** A hard cap on the run's whole spend; null for none. Default: the run's last, else the pipeline's `budget_usd`. */
+  budgetUsd?: number | null;
+  /** How many records may fail in a clean run: a count, or a share such as `'0.5%'`. Default: 0. */
+  maxFailed?: number | string;
+  /** With Redis, the worker processes to keep alive. Default: one, whenever no other is running. */
+  workers?: number;
+  /** How long a provider may be down before the run pauses. Default: as long as the run has lasted, from 20 to 1,800. */
+  patienceSeconds?: number;
+  /** Stops the run, which can then be resumed. */
+  signal?: AbortSignal;
+}
+
+/** One process's turn at a run: its back end and its workers, from the first check to the receipt. */
+export class Session {
+  private constructor(
+    private readonly store: Store,
+    private readonly bundle: Bundle,
+    private readonly options: ResumeOptions,
+    private readonly work: WorkSettings,
+    private readonly backend: Backend,
+    private readonly crew: Crew,
+    readonly reporter: Reporter,
+  ) {}
+
+  /** Opens a session, refusing now whatever would stop it later, and closes it after `use`. */
+  static async during<Result>(
+    store: Store,
+    bundle: Bundle,
+    options: ResumeOptions,
+    use: (session: Session) => Promise<Result>,
+  ): Promise<Result> {
+    const work = workSettingsOf(options);
+    const { redis, logger, env } = work;
+    checkNumber('budgetUsd', options.budgetUsd ?? undefined, { least: 0 });
+    checkNumber('workers', options.workers, { least: 0, whole: true });
+    checkNumber('patienceSeconds', options.patienceSeconds, { least: 0 });
+    allowedFailures(options.maxFailed, 0);
+
+    const backend = redis
+      ? await (await import('../backend/redis.js')).redisBackend({ ...redis, logger })
+      : localBackend(store.dir);
+    const crew = redis ? new ProcessCrew(backend, work, options.workers) : inProcessCrew(backend, work);
+    try {
+      const problems = (await crew.makesCalls()) ? bundle.models.flatMap((model) => keyProblem(model, env) ?? []) : [];
+      if (problems.length > 0) {
+        const fix =
+          'Set the key in the environment or in .env, or add --simulate to try the pipeline for free with made-up answers.';
+        throw new RowmillError('missing_key', `${[...new Set(problems)].join(', and ')}. ${fix}`);
+      }
+      const reporter = new Reporter(options, logger);
+      reporter.info(`Running ${bundle.name} ${backend.label}.`);
+      if (bundle.simulated)
+        reporter.info('Simulated: no model is called, the answers are made up, and nothing is charged.');
+      if (!redis && options.workers !== undefined) reporter.warn('--workers has no effect without Redis.');
+      return await use(new Session(store, bundle, options, work, backend, crew, reporter));
+    } finally {
+      await crew.stop();
+      await backend.close();
+    }
+  }
+
+  /** Works on a run, whose lock it releases, until it is finished or halted. */
+  async drive({ run, lock }: Owned, { overrulesFailures = false } = {}): Promise<Receipt> {
+    try {
+      this.begin(run);
+      const halt = pendingOf(run.totals) > 0 ? await this.produce(run, overrulesFailures) : undefined;
+      if (!halt) {
+        this.reporter.progress(run, 'the output to be written');
+        await writeOutput(this.store, run, run.settings.output);
+      }
+      this.end(run, halt);
+    } finally {
+      lock.release();
+    }
+    if (hasEnded(run)) removeLock(this.store.dir, run.id);
+    const receipt = receiptOf(this.store, run);
+    this.work.logger.info({ receipt }, `run ${receipt.status}`);
+    return receipt;
+  }
+
+  private begin(run: Run): void {
+    const { budgetUsd = run.settings.budgetUsd, maxFailed = run.settings.maxFailed } = this.options;
+    const isNew = run.status === 'importing';
+    Object.assign(run, {
+      status: 'running',
+      pauseReason: null,
+      pauseMessage: null,
+      settings: { ...run.settings, budgetUsd, maxFailed },
+    });
+    this.store.transaction(() => {
+      saveBundle(this.store, run, this.bundle);
+      saveRun(this.store, run);
+    });
+
+    const budget = budgetOf(run.settings, this.bundle);
+    const size = isNew ? count(run.totals.records, 'record') : `${count(pendingOf(run.totals), 'record')} left`;
+    this.reporter.info(
+      `${isNew ? 'Starting' : 'Resuming'} run ${run.id}: ${size}, ${budget === undefined ? 'no budget' : `budget ${dollars(budget)}`}.`,
+    );
+  }
+
+  private async produce(run: Run, overrulesFailures: boolean): Promise<Halt | undefined> {
+    const { store, bundle, backend, reporter, crew } = this;
+    const { signal, patienceSeconds, workers } = this.options;
+    if (this.work.redis && workers === 0 && (await backend.roster.list()).length === 0) {
+      reporter.info('Waiting for workers. Start one with "rowmill worker" and the same Redis.');
+    }
+    const patienceMs = patienceSeconds === undefined ? undefined : patienceSeconds * 1000;
+    const onLeaving = (): void => crew.dismiss();
+    const producer = new Producer({
+      store,
+      run,
+      bundle,
+      backend,
+      reporter,
+      graceMs: this.work.graceMs,
+      patienceMs,
+      overrulesFailures,
+      onLeaving,
+    });
+    const interrupt = (): void => producer.interrupt();
+    signal?.addEventListener('abort', interrupt);
+    const producing = producer.produce();
+    if (signal?.aborted) interrupt();
+    crew.start(producer).catch((error: unknown) => producer.fail(error));
+    return producing.finally(() => signal?.removeEventListener('abort', interrupt));
+  }
+
+  /** An interrupted run is a running one whose lock is free, just as after a crash. */
+  private end(run: Run, halt: Halt | undefined): void {
+    if (halt?.status === 'paused')
+      Object.assign(run, { status: 'paused', pauseReason: halt.reason, pauseMessage: halt.message });
+    else if (halt?.status !== 'interrupted')
+      Object.assign(run, { status: halt?.status ?? 'completed', finishedAt: Date.now() });
+    this.store.transaction(() => saveRun(this.store, run));
+  }
+}

@@ -1,0 +1,52 @@
+import { hashOf } from '../hash.js';
+import type { Usage } from '../providers/provider.js';
+import { type Caching, type SimulatedRequest, tokensIn } from './wire.js';
+
+const CACHE_LIFETIME_MS = 5 * 60_000;
+const MAX_CACHE_ENTRIES = 10_000;
+const TOKENS_A_MESSAGE = 3;
+const AUTOMATIC_BLOCK_TOKENS = 128;
+
+/** Nano-dollars a token. Written down apart from the price table that the ledger uses, so that each checks the other. */
+const prices = new Map<string, [input: number, output: number, cacheRead: number, cacheWrite: number]>([
+  ['claude-haiku-4-5', [1000, 5000, 100, 1250]],
+  ['claude-haiku-5-5', [100, 500, 10, 125]],
+  ['claude-sonnet-4-6', [3000, 15_000, 300, 3750]],
+  ['claude-sonnet-5-5', [2000, 10_000, 100, 2500]],
+  ['claude-opus-4-6', [5000, 25_000, 500, 6250]],
+  ['gpt-4o', [2500, 10_000, 1250, 2500]],
+  ['gpt-4o-mini', [150, 600, 75, 150]],
+  ['gpt-6-luna', [100, 500, 10, 125]],
+]);
+
+/** Zero for a model that has no price here; its tokens are counted all the same. */
+export function chargeFor(model: string, usage: Usage): number {
+  const [input, output, cacheRead, cacheWrite] = prices.get(model) ?? [0, 0, 0, 0];
+  return usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite;
+}
+
+export class PromptCache {
+  private readonly expiries = new Map<string, number>();
+
+  /** Sorts a prompt's tokens into classes. Call `keep` when the reply begins: only then can others read the entry. */
+  read({ model, messages, schema }: SimulatedRequest, caching: Caching | undefined): { usage: Usage; keep(): void } {
+    const total = messages.reduce(
+      (sum, { text }) => sum + tokensIn(text) + TOKENS_A_MESSAGE,
+      schema ? tokensIn(JSON.stringify(schema)) : 0,
+    );
+    const usage = { input: total, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 };
+    const prefixTokens = tokensIn(caching?.prefix ?? '');
+    if (!caching || prefixTokens < caching.leastTokens) return { usage, keep() {} };
+
+    const key = hashOf(`${model} ${caching.prefix}`);
+    const tokens = caching.isAutomatic ? prefixTokens - (prefixTokens % AUTOMATIC_BLOCK_TOKENS) : prefixTokens;
+    if ((this.expiries.get(key) ?? 0) > Date.now()) usage.cacheRead = tokens;
+    else if (!caching.isAutomatic) usage.cacheWrite = tokens;
+    usage.input -= usage.cacheRead + usage.cacheWrite;
+    const keep = (): void => {
+      if (this.expiries.size >= MAX_CACHE_ENTRIES) this.expiries.clear();
+      this.expiries.set(key, Date.now() + CACHE_LIFETIME_MS);
+    };
+    return { usage, keep };
+  }
+}

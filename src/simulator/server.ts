@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { codeOf, messageOf, RowmillError } from '../errors.js';
+import { type Behaviour, type Bill, Simulator, type WireResponse } from './simulator.js';
+
+export interface SimulatorOptions extends Behaviour {
+  /** Default: 127.0.0.1. */
+  host?: string;
+  /** Default: any free port. */
+  port?: number;
+}
+
+export interface RunningSimulator {
+  url: string;
+  /** The variables that point a run, or either SDK, at this simulator. */
+  env: Record<string, string>;
+  /** What it has counted so far. `GET /bill` gives the same. */
+  bill(): Bill;
+  close(): Promise<void>;
+}
+
+export async function startSimulator({
+  host = '127.0.0.1',
+  port = 0,
+  ...behaviour
+}: SimulatorOptions = {}): Promise<RunningSimulator> {
+  const simulator = new Simulator(behaviour);
+  const server = createServer({ keepAliveTimeout: 60_000 }, (request, response) => {
+    const chunks: Buffer[] = [];
+    request.on('data', (chunk: Buffer) => chunks.push(chunk));
+    request.on('end', () => {
+      const [path = ''] = (request.url ?? '').split('?');
+      if (path === '/bill')
+        return send(response, {
+          status: 200,
+          headers: { 'content-type': 'application/json' },
+          text: JSON.stringify(simulator.bill),
+        });
+      simulator.handle(path, request.headers, Buffer.concat(chunks).toString()).then(
+        (reply) => send(response, reply),
+        (error: unknown) => send(response, { status: 500, headers: {}, text: messageOf(error) }),
+      );
+    });
+  });
+  await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {
+    throw new RowmillError(
+      'bad_argument',
+      `Cannot listen on ${host}:${port} (${codeOf(error)}). Choose another with --port.`,
+    );
+  });
+
+  const url = `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  return {
+    url,
+    env: {
+      OPENAI_BASE_URL: `${url}/v1`,
+      OPENAI_API_KEY: 'simulated-key',
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: 'simulated-key',
+    },
+    bill: () => structuredClone(simulator.bill),
+    async close() {
+      server.close().closeAllConnections();
+      await once(server, 'close');
+    },
+  };
+}
+
+function send(response: ServerResponse, { status, headers, text, ending }: WireResponse): void {
+  response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(text) });
+  if (!ending) response.end(text);
+  else if (ending === 'reset') response.socket?.resetAndDestroy();
+  else response.write(text.slice(0, text.length / 2), () => ending === 'cut' && response.destroy());
+}

@@ -1,0 +1,126 @@
+import type { InputRecord } from '../backend/protocol.js';
+import type { Cause } from '../errors.js';
+import type { Ending } from '../pipeline/compile.js';
+import type { Run } from './runs.js';
+import type { Store } from './store.js';
+
+export type Result = Exclude<Ending, { status: 'parked' }>;
+
+export interface StoredRecord extends InputRecord {
+  status: Result['status'] | null;
+  output: string | null;
+  causes: string | null;
+}
+
+export interface FailureGroup {
+  step: string | null;
+  category: string;
+  count: number;
+  /** The first record that failed in this way, and its message. */
+  line: number;
+  message: string;
+}
+
+const withResults = 'SELECT line, raw, status, output, causes FROM records LEFT JOIN results USING (run, line)';
+
+/** One run's input and what became of it. It keeps the run's totals, which the caller saves in the same transaction. */
+export class Records {
+  constructor(
+    private readonly store: Store,
+    private readonly run: Run,
+  ) {}
+
+  /** Returns false, and adds nothing, if another record has the same key. */
+  add({ line, raw }: InputRecord, key: string | undefined): boolean {
+    const storedKey = key === undefined ? null : JSON.stringify(key);
+    const { changes } = this.store.run(
+      'INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)',
+      this.run.seq,
+      line,
+      storedKey,
+      raw,
+    );
+    this.run.totals.records += changes;
+    return changes > 0;
+  }
+
+  /** The first outcome wins. Returns whether this was it. */
+  end(line: number, result: Result): boolean {
+    const { totals, seq } = this.run;
+    const [output, causes] = result.status === 'failed' ? [null, [result.cause]] : [result.output, result.fallbacks];
+    const storedCauses = causes.length > 0 ? JSON.stringify(causes) : null;
+    const { changes } = this.store.run(
+      'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?)',
+      seq,
+      line,
+      result.status,
+      output,
+      storedCauses,
+    );
+    totals[result.status] += changes;
+    if (result.status === 'succeeded' && storedCauses) totals.degraded += changes;
+    return changes > 0;
+  }
+
+  at(line: number): StoredRecord | undefined {
+    return this.store.get(`${withResults} WHERE run = ? AND line = ?`, this.run.seq, line);
+  }
+
+  lineOfKey(key: string): number | undefined {
+    return this.store.get<{ line: number }>(
+      'SELECT line FROM records WHERE run = ? AND key = ?',
+      this.run.seq,
+      JSON.stringify(key),
+    )?.line;
+  }
+
+  pendingAfter(line: number): Iterable<InputRecord> {
+    const sql =
+      'SELECT line, raw FROM records LEFT JOIN results USING (run, line) WHERE run = ? AND line > ? AND status IS NULL ORDER BY line';
+    return this.store.each(sql, this.run.seq, line);
+  }
+
+  inOrder(): Iterable<StoredRecord> {
+    return this.store.each(`${withResults} WHERE run = ? ORDER BY line`, this.run.seq);
+  }
+
+  /** Deletes the records for which `isKept`, called once for each in order, says no. */
+  thin(isKept: () => boolean): void {
+    const { totals, seq } = this.run;
+    const next = 'SELECT line FROM records WHERE run = ? AND line > ? ORDER BY line LIMIT 10000';
+    for (
+      let page = this.store.all<{ line: number }>(next, seq, 0);
+      page.length > 0;
+      page = this.store.all(next, seq, page.at(-1)?.line ?? 0)
+    ) {
+      this.store.transaction(() => {
+        for (const { line } of page.filter(() => !isKept())) {
+          totals.records -= this.store.run('DELETE FROM records WHERE run = ? AND line = ?', seq, line).changes;
+          totals.failed -= this.store.run('DELETE FROM results WHERE run = ? AND line = ?', seq, line).changes;
+        }
+      });
+    }
+  }
+
+  firstFailed(limit: number): StoredRecord[] {
+    return this.store.all(
+      `${withResults} WHERE run = ? AND status = 'failed' ORDER BY line LIMIT ?`,
+      this.run.seq,
+      limit,
+    );
+  }
+
+  /** The commonest first. */
+  failureGroups(): FailureGroup[] {
+    const rows = this.store.all<{ count: number; line: number; causes: string }>(
+      `SELECT count(*) AS count, min(line) AS line, causes FROM results WHERE run = ? AND status = 'failed'
+       GROUP BY causes ->> '$[0].step', causes ->> '$[0].category' ORDER BY count DESC, line`,
+      this.run.seq,
+    );
+    return rows.map(({ count, line, causes }) => ({ ...(causesOf(causes)[0] as Cause), count, line }));
+  }
+}
+
+export function causesOf(stored: string | null): Cause[] {
+  return JSON.parse(stored ?? '[]');
+}

@@ -1,0 +1,80 @@
+import type { Ask, Outcome } from '../backend/protocol.js';
+import type { Run } from './runs.js';
+import type { Store } from './store.js';
+
+export interface Replayed {
+  outcome: Outcome;
+  isReused: boolean;
+}
+
+/** The stored outcomes of calls, as one run sees them: by place within the run, and by key across records and runs. */
+export class Replies {
+  constructor(
+    private readonly store: Store,
+    private readonly run: Run,
+  ) {}
+
+  at(line: number, place: string): Replayed | undefined {
+    const row = this.store.get<{ outcome: string; is_reused: number }>(
+      'SELECT outcome, is_reused FROM journal JOIN replies ON id = reply WHERE journal.run = ? AND line = ? AND place = ?',
+      ...[this.run.seq, line, place],
+    );
+    return row && { outcome: JSON.parse(row.outcome), isReused: row.is_reused === 1 };
+  }
+
+  /** Looks for an equal call's outcome and, if there is one, makes it this place's own. */
+  reuse(ask: Ask): Outcome | undefined {
+    if (ask.key === undefined) return undefined;
+    const { seq, settings, totals } = this.run;
+    const notBefore = settings.reusesEarlierRuns ? Date.now() - (ask.maxAgeMs ?? Date.now()) : null;
+    const row = this.store.get<{ id: number; outcome: string }>(
+      `SELECT id, outcome FROM replies
+       WHERE key = ? AND (run = ? OR (is_offered AND created_at >= ?)) AND (max_tokens IS NULL OR max_tokens = ?)
+       ORDER BY id DESC LIMIT 1`,
+      ...[ask.key, seq, notBefore, ask.model?.maxTokens ?? null],
+    );
+    if (!row) return undefined;
+    this.note(ask, row.id, true);
+    if (ask.model) totals.reused++;
+    return JSON.parse(row.outcome);
+  }
+
+  /** The first outcome at a place stands. Returns whether this was it. */
+  save(ask: Ask, { text, fault }: Outcome): boolean {
+    const outcome = JSON.stringify({ text, fault: fault && { category: fault.category, message: fault.message } });
+    const { lastInsertRowid } = this.store.run(
+      'INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?)',
+      ...[ask.key ?? null, this.run.seq, fault ? 0 : 1, (fault && ask.model?.maxTokens) ?? null, Date.now(), outcome],
+    );
+    return this.note(ask, lastInsertRowid, false);
+  }
+
+  withdraw(line: number, place: string): void {
+    const sql =
+      'UPDATE replies SET is_offered = 0 WHERE id = (SELECT reply FROM journal WHERE run = ? AND line = ? AND place = ?)';
+    this.store.run(sql, this.run.seq, line, place);
+  }
+
+  failedInEarlierRun({ key }: Ask): boolean {
+    return (
+      this.store.get(
+        'SELECT 1 FROM replies WHERE key = ? AND run != ? AND NOT is_offered',
+        key ?? null,
+        this.run.seq,
+      ) !== undefined
+    );
+  }
+
+  private note({ line, place }: Ask, reply: number, isReused: boolean): boolean {
+    return (
+      this.store.run(
+        'INSERT OR IGNORE INTO journal VALUES (?, ?, ?, ?, ?)',
+        this.run.seq,
+        line,
+        place,
+        reply,
+        Number(isReused),
+      ).changes > 0
+    );
+  }
+}

@@ -1,0 +1,91 @@
+/** Each entry takes the store from the version that is its index to the next. Never edit one that was released. */
+export const migrations: readonly string[] = [
+  `
+  CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    status TEXT NOT NULL,           -- importing, running, paused, completed, cancelled
+    identity TEXT,                  -- equal for the commands that resume one another
+    pipeline_name TEXT NOT NULL,
+    pipeline_hash TEXT NOT NULL,
+    settings TEXT NOT NULL,         -- JSON
+    totals TEXT NOT NULL,           -- JSON, written with every change that it counts
+    pause_reason TEXT,
+    pause_message TEXT,
+    request TEXT,                   -- pause or cancel, for the producer to find
+    started_at INTEGER NOT NULL,    -- like every time here, milliseconds since 1970
+    finished_at INTEGER
+  ) STRICT;
+
+  -- Apart from runs, whose rows are rewritten at every commit.
+  CREATE TABLE bundles (run INTEGER PRIMARY KEY, bundle TEXT NOT NULL) STRICT;
+
+  CREATE TABLE records (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    key TEXT,                       -- JSON
+    raw TEXT NOT NULL               -- a JSON object as it was written, or a JSON string for an unreadable line
+  ) STRICT;
+  CREATE UNIQUE INDEX records_by_line ON records (run, line);
+  CREATE UNIQUE INDEX records_by_key ON records (run, key) WHERE key IS NOT NULL;
+
+  -- A record without a row here is pending.
+  CREATE TABLE results (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    status TEXT NOT NULL,           -- succeeded, failed
+    output TEXT,                    -- JSON: the keys to add
+    causes TEXT                     -- JSON: why it failed, or which steps fell back
+  ) STRICT;
+  CREATE UNIQUE INDEX results_by_line ON results (run, line);
+  CREATE INDEX failures_by_line ON results (run, line) WHERE status = 'failed';
+
+  -- The ledger: a row for every attempt, written before it is sent. Money is in billionths of a US dollar.
+  CREATE TABLE calls (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    id INTEGER NOT NULL,            -- counts up within the run
+    place TEXT NOT NULL,
+    step TEXT NOT NULL,
+    model TEXT,                     -- null for a code step
+    started_at INTEGER NOT NULL,
+    worst_nano_usd INTEGER,         -- null when the price is unknown
+    billing TEXT NOT NULL,          -- open, paid, free, uncertain
+    outcome TEXT,                   -- ok, rejected, lost, or a fault's category
+    message TEXT,                   -- JSON
+    latency_ms INTEGER,
+    request_id TEXT,
+    answered_by TEXT,
+    cost_nano_usd INTEGER,
+    input_tokens INTEGER,
+    cache_read_tokens INTEGER,
+    cache_write_tokens INTEGER,
+    cache_write_1h_tokens INTEGER,
+    output_tokens INTEGER,
+    rates TEXT,                     -- JSON: dollars a million tokens, in the order of the five columns above
+    PRIMARY KEY (run, line, id)
+  ) STRICT, WITHOUT ROWID;
+
+  -- How calls ended. These outlive their runs.
+  CREATE TABLE replies (
+    id INTEGER PRIMARY KEY,
+    key TEXT,                       -- null when it is not to be shared
+    run INTEGER NOT NULL,
+    is_offered INTEGER NOT NULL,    -- to other runs
+    max_tokens INTEGER,             -- set when the outcome holds for this max_tokens alone
+    created_at INTEGER NOT NULL,
+    outcome TEXT NOT NULL           -- JSON
+  ) STRICT;
+  CREATE INDEX replies_by_key ON replies (key) WHERE key IS NOT NULL;
+
+  -- The reply that each place in a record's graph got, which makes running the record again a replay.
+  CREATE TABLE journal (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    reply INTEGER NOT NULL,
+    is_reused INTEGER NOT NULL,
+    PRIMARY KEY (run, line, place)
+  ) STRICT, WITHOUT ROWID;
+  `,
+];

@@ -1,0 +1,163 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { enrich } from '../../workers/enrich.js';
+import type { Backend, Delivery, JobConsumer } from '../backend/backend.js';
+import { type Job, PROTOCOL_VERSION, type Response, TICK_MS } from '../backend/protocol.js';
+import { Senders } from '../calls/senders.js';
+import { Slots } from '../calls/slots.js';
+import type { Environment } from '../environment.js';
+import { messageOf } from '../errors.js';
+import { compilePipeline, type Pipeline } from '../pipeline/compile.js';
+import { Bell, endsWithin } from '../timing.js';
+import { Link } from './link.js';
+
+/** Duplicates and back-offs hold no slot, so slots alone would not bound the records in memory. */
+const RECORDS_PER_SLOT = 8;
+const LAST_WORDS_MS = 500;
+
+export interface WorkerSettings {
+  id?: string;
+  concurrency: number;
+  env: Environment;
+  logger: Logger;
+}
+
+export function newWorkerId(): string {
+  return `${hostname()}-${randomBytes(4).toString('hex')}`;
+}
+
+/** Takes a job whenever it has a free slot, from any run. It keeps nothing that matters. */
+export class Worker {
+  readonly id: string;
+  private readonly links = new Map<string, Link>();
+  private readonly working = new Set<Promise<void>>();
+  private readonly roomMade = new Bell();
+  private readonly slots: Slots;
+  private readonly senders: Senders;
+  private ticker?: NodeJS.Timeout;
+  private requestsMade = 0;
+  private recordsTaken = 0;
+  private recordsHeld = 0;
+  private isStopping = false;
+
+  constructor(
+    private readonly backend: Backend,
+    private readonly settings: WorkerSettings,
+  ) {
+    this.id = settings.id ?? newWorkerId();
+    this.slots = new Slots(settings.concurrency, () => this.roomMade.ring());
+    this.senders = new Senders(backend.cells, settings.env);
+  }
+
+  async start(): Promise<void> {
+    this.backend.mail.listen<Response>(this.id, (letters) => {
+      for (const { from, items } of letters) this.links.get(from)?.receive(items);
+    });
+    const consumer = await this.backend.queue.consume();
+    await this.backend.roster.announce(this.id);
+    this.ticker = setInterval(() => this.tick(), TICK_MS);
+    void this.takeJobs(consumer);
+  }
+
+  /** Lets the calls in flight end, for `graceMs` at most, and hands every other record back. Says whether all ended. */
+  async stop(graceMs: number): Promise<boolean> {
+    this.isStopping = true;
+    this.backend.roster.leave(this.id).catch(() => {});
+    for (const link of this.links.values()) link.recall();
+    const isDrained = await endsWithin(Promise.all(this.working), graceMs);
+    await this.senders.close();
+    if (graceMs > 0) await endsWithin(Promise.all(this.working), LAST_WORDS_MS);
+    clearInterval(this.ticker);
+    for (const link of this.links.values()) link.drop();
+    await nextTurn();
+    return isDrained;
+  }
+
+  private get hasRoom(): boolean {
+    return this.slots.hasRoom && this.recordsHeld < this.settings.concurrency * RECORDS_PER_SLOT;
+  }
+
+  private async takeJobs(consumer: JobConsumer): Promise<void> {
+    while (!this.isStopping) {
+      try {
+        const delivery = this.hasRoom ? await consumer.take() : await this.roomMade.next();
+        if (delivery) await this.accept(delivery);
+        // By the next turn, the records under way have taken the slots that they need.
+        await nextTurn();
+      } catch (error) {
+        if (this.isStopping) return;
+        this.settings.logger.warn({ error: messageOf(error) }, 'could not take a job');
+        await sleep(TICK_MS);
+      }
+    }
+  }
+
+  /** Resolves when the job has started, or its producer seems gone. */
+  private async accept({ job, finish }: Delivery): Promise<void> {
+    if (this.isStopping) return finish();
+    const link = this.linkTo(job.run);
+    const signal = link.begin(job.id);
+    const claimed = this.claim(job, link);
+    const done = claimed
+      .then((pipeline) => pipeline && this.runJob(job, pipeline, link, signal))
+      .then(() => {
+        link.finish(job.id);
+        return finish();
+      })
+      .finally(() => this.working.delete(done));
+    this.working.add(done);
+    await endsWithin(claimed, link.patienceMs);
+  }
+
+  private async claim({ id, run, version, bundleHash }: Job, link: Link): Promise<Pipeline | undefined> {
+    try {
+      if (version !== PROTOCOL_VERSION) {
+        throw new Error(
+          `it reads jobs of format ${PROTOCOL_VERSION}, not ${version}. Run the same version of Rowmill everywhere`,
+        );
+      }
+      const answer = await link.request('claim', { job: id, needsBundle: !link.pipelines.has(bundleHash) });
+      if (answer?.bundle && !link.pipelines.has(bundleHash)) {
+        link.pipelines.set(bundleHash, compilePipeline(answer.bundle));
+        this.settings.logger.info({ run, pipeline: answer.bundle.name }, 'working on a run');
+      }
+      return answer ? link.pipelines.get(bundleHash) : undefined;
+    } catch (error) {
+      const reason = `Worker ${this.id} cannot run this pipeline: ${messageOf(error)}.`;
+      this.settings.logger.error({ run, job: id }, reason);
+      await link.request('refuse', { job: id, reason });
+      return undefined;
+    }
+  }
+
+  private async runJob(job: Job, pipeline: Pipeline, link: Link, signal: AbortSignal): Promise<void> {
+    const tools = { job: job.id, producer: link, signal, slots: this.slots, senders: this.senders };
+    this.recordsHeld += job.records.length;
+    await Promise.all(
+      job.records.map(async (record) => {
+        await enrich(record, this.recordsTaken++, pipeline, tools);
+        this.recordsHeld--;
+        this.roomMade.ring();
+      }),
+    );
+    this.settings.logger.debug({ run: job.run, job: job.id, records: job.records.length }, 'job ended');
+  }
+
+  private linkTo(run: string): Link {
+    const link = this.links.get(run) ?? new Link(this.backend.mail, this.id, run, () => ++this.requestsMade);
+    this.links.set(run, link);
+    return link;
+  }
+
+  private tick(): void {
+    if (!this.backend.isConnected) return;
+    if (!this.isStopping) this.backend.roster.announce(this.id).catch(() => {});
+    for (const [run, link] of this.links) {
+      if (link.tick(this.senders.waitingFor)) continue;
+      this.links.delete(run);
+      this.settings.logger.info({ run }, 'left a run that has ended or gone silent');
+    }
+  }
+}
