@@ -54,13 +54,14 @@ export class LiveGate implements Gate {
     private readonly rank: number,
   ) {}
 
-  async chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
-    const { chat, limiter, fixedBytes } = await this.tools.senders.for(plan);
-    const promptBytes = messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), fixedBytes);
+  chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
+    const sender = this.tools.senders.for(plan);
+    const promptBytes = messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), sender.fixedBytes);
     const model = { name: plan.model.name, promptBytes, maxTokens: plan.settings.maxTokens };
     return this.pass(call, model, plan.retry, async () => {
+      const chat = await sender.chat;
       let sentAt: number | undefined;
-      const exchange = await limiter.run(model, this.tools.signal, () => {
+      const exchange = await sender.limiter.run(model, this.tools.signal, () => {
         sentAt = performance.now();
         return chat(messages);
       });

@@ -6,7 +6,8 @@ import type { ChatPlan } from './gate.js';
 import { Limiter } from './limiter.js';
 
 export interface Sender {
-  chat: Chat;
+  /** Ready once its SDK has loaded. */
+  chat: Promise<Chat>;
   limiter: Limiter;
   /** What every request of the step adds to its messages. */
   fixedBytes: number;
@@ -15,7 +16,7 @@ export interface Sender {
 /** One worker's means of sending: a client for each step, and a limiter for each quota. */
 export class Senders {
   private readonly providers: Providers;
-  private readonly byPlan = new WeakMap<ChatPlan, Promise<Sender>>();
+  private readonly byPlan = new WeakMap<ChatPlan, Sender>();
   private readonly limiters = new Map<string, Limiter>();
 
   constructor(
@@ -25,7 +26,7 @@ export class Senders {
     this.providers = new Providers(env);
   }
 
-  for(plan: ChatPlan): Promise<Sender> {
+  for(plan: ChatPlan): Sender {
     const sender = this.byPlan.get(plan) ?? this.open(plan);
     this.byPlan.set(plan, sender);
     return sender;
@@ -39,12 +40,12 @@ export class Senders {
     return this.providers.close();
   }
 
-  private async open({ model, settings }: ChatPlan): Promise<Sender> {
+  private open({ model, settings }: ChatPlan): Sender {
     const quota = this.providers.quotaOf(model);
     const id = quota + JSON.stringify(model.limits);
     const limiter = this.limiters.get(id) ?? new Limiter(this.cells, quota, model);
     this.limiters.set(id, limiter);
     const fixedBytes = settings.schema ? Buffer.byteLength(JSON.stringify(settings.schema)) : 0;
-    return { chat: await this.providers.open(model, settings), limiter, fixedBytes };
+    return { chat: this.providers.open(model, settings), limiter, fixedBytes };
   }
 }

@@ -67,8 +67,11 @@ export class Producer {
 
   /** Runs until no record is pending, or until halted. */
   async produce(): Promise<Halt | undefined> {
-    const { backend, run } = this.setup;
-    const ticker = setInterval(() => this.step(() => this.tick()), TICK_MS);
+    const { backend, run, reporter } = this.setup;
+    const ticker = setInterval(() => {
+      this.step(() => this.tick());
+      if (this.finish) reporter.progress(run, this.waitingFor());
+    }, TICK_MS);
     try {
       return await new Promise((resolve, reject) => {
         this.finish = { resolve, reject };
@@ -81,7 +84,8 @@ export class Producer {
   }
 
   interrupt(): void {
-    this.step(() => this.brake.apply({ status: 'interrupted' }));
+    // A listener may ask for this in the middle of a transaction.
+    queueMicrotask(() => this.step(() => this.brake.apply({ status: 'interrupted' })));
   }
 
   /** For a death that is known at once, without waiting for silence. */
@@ -181,14 +185,13 @@ export class Producer {
   }
 
   private tick(): void {
-    const { store, run, backend, reporter } = this.setup;
+    const { store, run, backend } = this.setup;
     const request = requestFor(store, run);
     if (request === 'cancel') this.brake.apply({ status: 'cancelled' });
     if (request === 'pause')
       this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
     this.brake.tick();
     if (backend.isConnected) this.dispatcher.tick();
-    reporter.progress(run, this.waitingFor());
   }
 
   private waitingFor(): string {

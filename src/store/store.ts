@@ -9,6 +9,7 @@ export type Parameter = string | number | null;
 /** The one SQLite database that holds the truth. Several processes may have it open. */
 export class Store {
   private readonly statements = new Map<string, StatementSyncInstance>();
+  private hasWritten = false;
 
   private constructor(
     private readonly db: DatabaseSyncInstance,
@@ -71,6 +72,7 @@ export class Store {
       this.db.exec('BEGIN IMMEDIATE');
       const result = work();
       this.db.exec('COMMIT');
+      this.hasWritten = true;
       return result;
     } catch (error) {
       if (this.db.isTransaction) this.db.exec('ROLLBACK');
@@ -80,7 +82,15 @@ export class Store {
     }
   }
 
+  /** The driver keeps a connection until its statements are collected, so we empty the log and the cache ourselves. */
   close(): void {
+    try {
+      this.db.exec(
+        `PRAGMA busy_timeout = 0; ${this.hasWritten ? 'PRAGMA wal_checkpoint(TRUNCATE);' : ''} PRAGMA shrink_memory`,
+      );
+    } catch {
+      // Nothing is lost: the next process to open the store reads the log.
+    }
     this.db.close();
   }
 

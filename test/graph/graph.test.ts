@@ -1,0 +1,77 @@
+import { describe, expect, it } from 'vitest';
+import { fanOut } from '../../src/graph/fan-out.js';
+import { chain, END, PARKED, startWalk } from '../../src/graph/graph.js';
+import { runGraph } from '../../src/graph/run-graph.js';
+
+const walk = startWalk(undefined);
+
+describe('a graph', () => {
+  const loop = (maxTransitions) => ({
+    entry: 'count',
+    maxTransitions,
+    reducers: new Map([['places', (prior, update) => [...prior, ...update]]]),
+    nodes: new Map([
+      [
+        'count',
+        {
+          run: async ({ n }, { place }) => ({ n: n + 1, places: [place] }),
+          edges: [{ to: 'count', guard: ({ n }) => n < 3 }, { to: END }],
+        },
+      ],
+    ]),
+  });
+
+  it('merges each update before its guards look, and gives each visit a place of its own', async () => {
+    expect(await runGraph(loop(100), { n: 0, places: [] }, walk)).toEqual({
+      n: 3,
+      places: ['count', 'count@2', 'count@3'],
+    });
+  });
+
+  it('bounds a loop', async () => {
+    await expect(runGraph(loop(1), { n: 0, places: [] }, walk)).rejects.toMatchObject({
+      category: 'too_many_transitions',
+    });
+  });
+
+  it.each([[[{ to: 'ghost' }]], [[{ to: END, guard: () => false }]]])(
+    'fails when no edge leads anywhere',
+    async (edges) => {
+      const graph = { entry: 'a', maxTransitions: 5, nodes: new Map([['a', { run: async () => ({}), edges }]]) };
+      await expect(runGraph(graph, {}, walk)).rejects.toMatchObject({ category: 'routing_error' });
+    },
+  );
+
+  it('stops at a parked node', async () => {
+    const graph = chain(
+      [
+        ['a', async () => PARKED],
+        ['b', async () => expect.unreachable()],
+      ],
+      5,
+    );
+    expect(await runGraph(graph, {}, walk)).toBe(PARKED);
+  });
+});
+
+describe('a fan-out', () => {
+  const items = [...Array(200).keys()];
+
+  it("runs a parked item's siblings to their end", async () => {
+    const places = [];
+    const each = async (item, { place }) => (places.push(place) && item === 0 ? PARKED : item);
+    expect(await fanOut(items, each, walk)).toBe(PARKED);
+    expect(places).toEqual(items.map((item) => `[${item}]`));
+  });
+
+  it("abandons a failed item's siblings, and waits for those under way", async () => {
+    const ended = [];
+    const each = async (item, { isAbandoned }) => {
+      if (item === 1) throw new Error('item 1');
+      await new Promise(setImmediate);
+      ended.push(isAbandoned());
+    };
+    await expect(fanOut(items, each, walk)).rejects.toThrow('item 1');
+    expect(ended).toEqual(Array(63).fill(true));
+  });
+});
