@@ -1,5 +1,9 @@
 import { defineConfig } from 'vitest/config';
 
+function project(name, include, exclude = []) {
+  return { extends: true, test: { name, include: [include], exclude, globalSetup: 'test/support/setup.ts' } };
+}
+
 export default defineConfig({
   test: {
     testTimeout: 60_000,
@@ -7,20 +11,11 @@ export default defineConfig({
     // Most of the time goes to waiting for other processes.
     maxWorkers: 3,
     projects: [
-      {
-        extends: true,
-        test: {
-          name: 'main',
-          include: ['test/**/*.test.ts'],
-          exclude: ['test/outside/**'],
-          globalSetup: 'test/support/setup.ts',
-        },
-      },
-      // Checks against other people's programs and files, which `.ci/run` provides.
-      {
-        extends: true,
-        test: { name: 'outside', include: ['test/outside/*.test.ts'], globalSetup: 'test/support/setup.ts' },
-      },
+      project('main', 'test/**/*.test.ts', ['test/outside/**', 'test/reference/**']),
+      // These need llama.cpp and the npm registry.
+      project('outside', 'test/outside/*.test.ts'),
+      // These read other projects' files, from the folder in ROWMILL_REFERENCE.
+      project('reference', 'test/reference/*.test.ts'),
     ],
   },
 });

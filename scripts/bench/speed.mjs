@@ -1,6 +1,6 @@
 import { here, median, report, whole, withBench } from './support.mjs';
 
-const RECORDS = 50_000;
+const RECORDS = 30_000;
 const ROUNDS = 3;
 
 /** Whole commands are timed, from start-up to the written output, in turns so that all meet the same machine. */

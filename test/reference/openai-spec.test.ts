@@ -1,0 +1,36 @@
+import { expect, it } from 'vitest';
+import { labelSchema, project, texts } from '../support/project.js';
+import { specification } from './support.js';
+
+const faultsIn = specification('openai-openapi.json');
+
+function post(app, path, body) {
+  const headers = { authorization: 'Bearer key' };
+  return fetch(`${app.provider.url}/v1/${path}`, { method: 'POST', headers, body: JSON.stringify(body) }).then((reply) => reply.json());
+}
+
+it("sends requests, and simulates replies and errors, that fit OpenAI's specification", async () => {
+  const app = await project('in-process', {
+    records: texts(1),
+    steps: [
+      { name: 'plain', temperature: 0 },
+      { name: 'typed', output_schema: labelSchema },
+      { name: 'cached', model: 'gpt-6-luna', cache_prefix: true, user: '## System\nFixed.\n## User\n{{ text }}' },
+    ],
+  });
+  await app.run();
+  const bodies = app.requests.map(({ body }) => body);
+  expect(bodies).toHaveLength(3);
+  for (const body of bodies) {
+    expect(faultsIn('CreateChatCompletionRequest', body)).toEqual([]);
+    for (const fault of [undefined, 'refusal', 'truncated']) {
+      app.script.respond = () => ({ fault });
+      expect(faultsIn('CreateChatCompletionResponse', await post(app, 'chat/completions', body))).toEqual([]);
+    }
+  }
+  for (const fault of ['rate_limit', 'out_of_credit', 'context_length', 'overloaded', 'bad_key']) {
+    app.script.respond = () => ({ fault });
+    expect(faultsIn('ErrorResponse', await post(app, 'chat/completions', bodies[0]))).toEqual([]);
+  }
+  expect(faultsIn('CreateChatCompletionRequest', { ...bodies[0], messages: 'text' })).not.toEqual([]);
+});
