@@ -2,8 +2,8 @@
 services:
   redis:
     image: redis:7.4
-    command: [redis-server, --appendonly, 'yes', --maxmemory-policy, noeviction]
-    ports: ['127.0.0.1:6379:6379']
+    command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
+    ports: ["127.0.0.1:6379:6379"]
     volumes: [redis:/data]
     restart: unless-stopped
     healthcheck:
@@ -12,7 +12,7 @@ services:
 
   qdrant:
     image: qdrant/qdrant:v1.18.0
-    ports: ['127.0.0.1:6333:6333']
+    ports: ["127.0.0.1:6333:6333"]
     volumes: [qdrant:/qdrant/storage]
     restart: unless-stopped
 

@@ -1,4 +1,7 @@
 export { type ErrorCode, RowmillError } from './errors.js';
+export { listEvaluations, pinBaseline } from './evals/baseline.js';
+export { type EvalOptions, evaluate, type RejudgeOptions, rejudge } from './evals/evaluate.js';
+export type { Evaluation } from './evals/summary.js';
 export { type CheckOptions, type CheckReport, check } from './run/check.js';
 export { cancel, pause } from './run/control.js';
 export type { Notice, Progress } from './run/events.js';
@@ -7,6 +10,7 @@ export type { Receipt } from './run/receipt.js';
 export { type CostReport, cost, exportRun, listRuns, status } from './run/reports.js';
 export { type RunOptions, resume, run } from './run/run.js';
 export type { ResumeOptions } from './run/session.js';
+export { type RunningServer, type ServeOptions, serve } from './server/serve.js';
 export { type RunningSimulator, type SimulatorOptions, startSimulator } from './simulator/server.js';
 export type { CodeStep } from './steps/code.js';
 export { type RunningWorker, startWorker, type WorkerOptions } from './worker/start-worker.js';

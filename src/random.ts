@@ -31,3 +31,10 @@ export function sampler(size: number, total: number, random: Random): () => bool
     return chosen;
   };
 }
+
+export function shuffled<Item>(items: readonly Item[], random: Random): Item[] {
+  return items
+    .map((item) => ({ item, place: random() }))
+    .sort((a, b) => a.place - b.place)
+    .map(({ item }) => item);
+}

@@ -14,6 +14,10 @@ export function dollars(usd: number): string {
   return `$${usd.toFixed(decimals).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
 }
 
+export function percent(share: number): string {
+  return `${Number((share * 100).toFixed(share > 0 && share < 0.01 ? 2 : 1))}%`;
+}
+
 export function duration(seconds: number): string {
   if (seconds < 9.95) return `${seconds.toFixed(1)} s`;
   const whole = Math.round(seconds);
@@ -33,4 +37,13 @@ export function suggest(name: string, known: readonly string[]): string {
   const isNear = distance(name.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, name.length / 3);
   const guess = isNear ? nearest : known.find((other) => other.startsWith(name));
   return guess ? `Did you mean "${guess}"?` : `Choose from: ${shorten(known.join(', '), 400)}.`;
+}
+
+/** From an ISO time. */
+export function minuteOf(time: string): string {
+  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function dollarsOrUnknown(usd: number | null): string {
+  return usd === null ? 'unknown' : dollars(usd);
 }

@@ -1,4 +1,4 @@
-import type { Job } from './protocol.js';
+import type { Job, QueueName } from './protocol.js';
 
 /** All that the producer and the workers share. Any of it may be lost at any time, and both sides expect that. */
 export interface Backend {
@@ -6,7 +6,7 @@ export interface Backend {
   readonly label: string;
   /** While it is not, the other side's silence means nothing. */
   readonly isConnected: boolean;
-  readonly queue: JobQueue;
+  readonly queues: Readonly<Record<QueueName, JobQueue>>;
   readonly mail: Mail;
   readonly cells: Cells;
   readonly roster: Roster;
@@ -51,9 +51,15 @@ export interface Cells {
 
 export const CELL_LIFETIME_MS = 10 * 60_000;
 
+export interface Presence {
+  id: string;
+  queues: readonly QueueName[];
+  concurrency: number;
+}
+
 export interface Roster {
-  announce(worker: string): Promise<void>;
-  leave(worker: string): Promise<void>;
+  announce(worker: Presence): Promise<void>;
+  leave(worker: Presence): Promise<void>;
   /** The workers that announced themselves in the last few seconds. */
-  list(): Promise<string[]>;
+  list(): Promise<(Presence & { seenAt: number })[]>;
 }

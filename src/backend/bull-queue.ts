@@ -2,9 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { Queue, Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { JobConsumer, JobQueue } from './backend.js';
-import type { Job } from './protocol.js';
+import type { Job, QueueName } from './protocol.js';
 
-const QUEUE_NAME = 'enrich';
 const LOCK_MS = 10_000;
 
 /**
@@ -12,6 +11,7 @@ const LOCK_MS = 10_000;
  * the producer decides which jobs are live, and issues unfinished records again.
  */
 export function bullQueue(
+  name: QueueName,
   connection: Redis,
   prefix: string,
   onError: (error: unknown) => void,
@@ -22,7 +22,7 @@ export function bullQueue(
   function queue(): Queue<Job> {
     if (opened) return opened;
     const defaultJobOptions = { removeOnComplete: true, removeOnFail: true };
-    const fresh = new Queue<Job>(QUEUE_NAME, {
+    const fresh = new Queue<Job>(name, {
       connection,
       prefix,
       defaultJobOptions,
@@ -43,7 +43,7 @@ export function bullQueue(
       maxStalledCount: 0,
       drainDelay: 2,
     };
-    const worker = new Worker<Job>(QUEUE_NAME, null, { ...options, runRetryDelay: 500 }).on('error', onError);
+    const worker = new Worker<Job>(name, null, { ...options, runRetryDelay: 500 }).on('error', onError);
     const tokens = new Map<string, string>();
     const renewal = setInterval(() => {
       if (tokens.size > 0) worker.extendJobLocks([...tokens.keys()], [...tokens.values()], LOCK_MS).catch(onError);

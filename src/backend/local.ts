@@ -1,7 +1,15 @@
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { Bell } from '../timing.js';
-import { type Backend, CELL_LIFETIME_MS, type Cells, type JobQueue, type Letter, type Mail } from './backend.js';
+import {
+  type Backend,
+  CELL_LIFETIME_MS,
+  type Cells,
+  type JobQueue,
+  type Letter,
+  type Mail,
+  type Presence,
+} from './backend.js';
 import type { Job } from './protocol.js';
 
 /** Everything in this process, but for the rate limits, which all runs in one state folder share. */
@@ -12,17 +20,17 @@ export function localBackend(stateDir: string): Backend {
     send: (to, letter) => receivers.get(to)?.([letter as Letter<never>]),
     listen: (address, receive) => void receivers.set(address, receive),
   };
-  const workers = new Set<string>();
+  const workers = new Map<string, Presence>();
   return {
     label: 'in this process',
     isConnected: true,
-    queue: memoryQueue(),
+    queues: { enrich: memoryQueue(), eval: memoryQueue() },
     mail,
     cells,
     roster: {
-      announce: async (worker) => void workers.add(worker),
-      leave: async (worker) => void workers.delete(worker),
-      list: async () => [...workers],
+      announce: async (worker) => void workers.set(worker.id, worker),
+      leave: async (worker) => void workers.delete(worker.id),
+      list: async () => [...workers.values()].map((worker) => ({ ...worker, seenAt: Date.now() })),
     },
     async close() {
       receivers.clear();

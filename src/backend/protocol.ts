@@ -10,6 +10,9 @@ export const PROTOCOL_VERSION = 1;
 export const TICK_MS = 250;
 export const SILENT_TICKS = 24;
 
+export const queueNames = ['enrich', 'eval'] as const;
+export type QueueName = (typeof queueNames)[number];
+
 export interface InputRecord {
   line: number;
   /** A JSON object, as it was written. */

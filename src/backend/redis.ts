@@ -17,7 +17,8 @@ export interface RedisOptions {
   logger: Logger;
 }
 
-export async function redisBackend({ url, prefix, logger }: RedisOptions): Promise<Backend> {
+/** A connection that has been seen to work, to a Redis that evicts nothing. */
+export async function openRedis({ url, logger }: RedisOptions): Promise<Redis> {
   const address = addressOf(url);
   const redis = new Redis(url, {
     lazyConnect: true,
@@ -29,23 +30,32 @@ export async function redisBackend({ url, prefix, logger }: RedisOptions): Promi
   });
   await connect(redis, address);
   redis.on('reconnecting', () => logger.debug({ address }, 'reconnecting to Redis'));
+  return redis;
+}
+
+export async function redisBackend(options: RedisOptions): Promise<Backend> {
+  const { url, prefix, logger } = options;
+  const redis = await openRedis(options);
   const onError = (error: unknown): void => logger.warn({ error: messageOf(error) }, 'a Redis command failed');
 
-  const queue = bullQueue(redis, prefix, onError);
+  const queues = {
+    enrich: bullQueue('enrich', redis, prefix, onError),
+    eval: bullQueue('eval', redis, prefix, onError),
+  };
   const mail = redisMail(redis, prefix, onError);
   return {
-    label: `on BullMQ at ${address}`,
+    label: `on BullMQ at ${addressOf(url)}`,
     get isConnected() {
       return redis.status === 'ready';
     },
-    queue,
+    queues,
     mail,
     cells: redisCells(redis, prefix),
     roster: redisRoster(redis, prefix),
     async close() {
       mail.close();
       // The ping follows every letter sent. BullMQ's close never ends while Redis is down.
-      await endsWithin(Promise.all([queue.close(), redis.ping()]), CLOSE_WITHIN_MS);
+      await endsWithin(Promise.all([queues.enrich.close(), queues.eval.close(), redis.ping()]), CLOSE_WITHIN_MS);
       redis.disconnect();
     },
   };
@@ -109,8 +119,15 @@ function redisRoster(redis: Redis, prefix: string): Roster {
   const forget = `${luaNow} redis.call('ZREMRANGEBYSCORE', KEYS[1], 0, now - ${ROSTER_LIFETIME_MS});`;
   return {
     announce: async (worker) =>
-      void (await redis.eval(`${forget} redis.call('ZADD', KEYS[1], now, ARGV[1])`, 1, key, worker)),
-    leave: async (worker) => void (await redis.zrem(key, worker)),
-    list: async () => (await redis.eval(`${forget} return redis.call('ZRANGE', KEYS[1], 0, -1)`, 1, key)) as string[],
+      void (await redis.eval(`${forget} redis.call('ZADD', KEYS[1], now, ARGV[1])`, 1, key, JSON.stringify(worker))),
+    leave: async (worker) => void (await redis.zrem(key, JSON.stringify(worker))),
+    async list() {
+      const pairs = (await redis.eval(
+        `${forget} return redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')`,
+        1,
+        key,
+      )) as string[];
+      return pairs.flatMap((text, at) => (at % 2 === 0 ? { ...JSON.parse(text), seenAt: Number(pairs[at + 1]) } : []));
+    },
   };
 }

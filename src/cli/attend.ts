@@ -12,11 +12,12 @@ export interface RunFlags extends WorkFlags, ReportFlags {
   maxFailed?: string;
   patience?: number;
   workers?: number;
+  webhook?: string;
 }
 
 /** Shows a run's progress, passes Ctrl-C on to it, and sums it up. Returns the exit code. */
 export async function attend(flags: RunFlags, start: (options: ResumeOptions) => Promise<Receipt>): Promise<number> {
-  const { state, budget, maxFailed, patience, workers } = flags;
+  const { state, budget, maxFailed, patience, workers, webhook } = flags;
   const display = displayOn(process.stderr);
   const signal = stopSignal();
   signal.addEventListener('abort', () =>
@@ -33,6 +34,7 @@ export async function attend(flags: RunFlags, start: (options: ResumeOptions) =>
       maxFailed,
       patienceSeconds: patience,
       workers,
+      webhook,
       signal,
       onNotice: display.notice,
       onProgress: display.progress,

@@ -1,5 +1,5 @@
 import { type CostReport, cost } from '../run/reports.js';
-import { dollars, number } from '../words.js';
+import { dollarsOrUnknown, number } from '../words.js';
 import { costLine } from './summary.js';
 import { printReport, type ReportFlags, table } from './terminal.js';
 
@@ -14,7 +14,7 @@ function describe(report: CostReport): string[] {
     ...[attempts, paid, tokens.input, tokens.cache_read, tokens.cache_write + tokens.cache_write_1h, tokens.output].map(
       number,
     ),
-    cost_usd === null ? 'unknown' : dollars(cost_usd),
+    dollarsOrUnknown(cost_usd),
   ]);
   const header = ['STEP', 'MODEL', 'ATTEMPTS', 'PAID', 'INPUT', 'CACHE READ', 'CACHE WRITE', 'OUTPUT', 'COST'];
   return [...(rows.length > 0 ? [...table([header, ...rows], 2), ''] : []), costLine(report)];

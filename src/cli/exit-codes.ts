@@ -7,6 +7,7 @@ export const exitCodes = {
   refused: 2,
   someFailed: 3,
   paused: 4,
+  didNotPass: 5,
   cancelled: 6,
   SIGINT: 130,
   SIGTERM: 143,
@@ -19,7 +20,9 @@ export function exitCodeOfError(error: unknown): number {
   return isUsersToMend ? exitCodes.refused : exitCodes.unexpected;
 }
 
-export function exitCodeOfRun({ status, records, max_failed }: Receipt, stoppedBy: StopSignal | undefined): number {
+export function exitCodeOfRun(receipt: Receipt, stoppedBy: StopSignal | undefined): number {
+  const { status, records, max_failed } = receipt;
+  if (status === 'completed' && receipt.eval && receipt.eval.verdict !== 'pass') return exitCodes.didNotPass;
   if (status === 'completed') return records.failed > max_failed ? exitCodes.someFailed : exitCodes.ok;
   if (status === 'cancelled') return exitCodes.cancelled;
   return stoppedBy ? exitCodes[stoppedBy] : exitCodes.paused;

@@ -4,6 +4,7 @@ import { type InspectedCall, type Inspection, inspect } from '../run/inspect.js'
 import type { Attempt } from '../store/ledger-reports.js';
 import { dollars, number } from '../words.js';
 import { print, printJson, type ReportFlags } from './terminal.js';
+import { exampleInWords } from './verdict.js';
 
 export default async function inspectCommand(
   runId: string,
@@ -22,7 +23,7 @@ export default async function inspectCommand(
   else print(...describe(inspection));
 }
 
-function describe({ run_id, line, status, record, output, errors, cost_usd, calls }: Inspection): string[] {
+function describe({ run_id, line, status, record, output, errors, cost_usd, verdict, calls }: Inspection): string[] {
   return [
     `Line ${line} of run ${run_id}: ${status}, ${cost_usd === null ? 'cost unknown' : dollars(cost_usd)}`,
     labelled('record', toJson(record)),
@@ -32,6 +33,7 @@ function describe({ run_id, line, status, record, output, errors, cost_usd, call
     ...errors.map(({ step, category, message }) =>
       labelled(status === 'failed' ? 'failed' : 'fell back', `${category}${step ? ` in ${step}` : ''}: ${message}`),
     ),
+    ...(verdict ? [labelled('verdict', exampleInWords(verdict))] : []),
   ];
 }
 

@@ -69,6 +69,7 @@ function withRunOptions(command: Command): Command {
   command
     .option('--budget <usd>', 'hard cap on the run\'s whole spend, or "none"', budget)
     .option('--max-failed <share>', 'exit 0 while failures stay within this count, or share such as 0.5%')
+    .option('--webhook <url>', 'post here when the run pauses or finishes (env: ROWMILL_WEBHOOK_URL)')
     .option('--patience <seconds>', 'how long a provider may be down before the run pauses', amount)
     .option(
       '--workers <n>',
@@ -101,7 +102,7 @@ export function buildProgram(): Command {
     .option('--simulate', 'free, offline, made-up answers')
     .option('--limit <n>', 'only the first N records', whole(0))
     .option('--sample <n>', 'only a seeded random N records', whole(0))
-    .option('--seed <n>', 'the seed for --sample (default: 0)', whole(0))
+    .option('--seed <n>', 'the seed for --sample and for the judged sample (default: 0)', whole(0))
     .option('--keep <fields>', 'carry only these input fields to the output, as in id,title', list)
     .option('--meta', 'add _rowmill to each record, with run id, line and cost')
     .option('--strict', 'refuse the input if any line cannot be read')
@@ -136,6 +137,36 @@ export function buildProgram(): Command {
   const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
   withRunOptions(resume).action(action(() => import('./resume.js')));
   onRun('cancel', 'end a run for good; what it finished is kept').action(action(() => import('./cancel.js')));
+
+  const evaluation = program
+    .command('eval')
+    .description("run and judge a pipeline's test cases, or judge a sample of a finished run again")
+    .argument('<pipeline|run>', `${PIPELINE}; or ${RUN}`)
+    .option('--cases <file>', "the test cases (default: the pipeline's test_cases)")
+    .option('--baseline <run|file>', 'compare with this evaluation (default: the pinned one)')
+    .option('--against <pipeline>', 'compare with another pipeline on the same cases, under the same judge')
+    .option('--junit <file>', 'write a JUnit report')
+    .option('--reports <dir>', "where results.jsonl and summary.json go (default: eval in the pipeline's folder)")
+    .option('--no-reports', 'write neither of them')
+    .option('--history', "list the pipeline's evaluations, and run nothing")
+    .option('--simulate', 'free, offline, made-up answers')
+    .option('--judge <pipeline>', "for a run: judge by this pipeline's eval_config")
+    .option('--sample <n>', 'for a run: how many records to judge (default: sample_size)', whole(1))
+    .option('--seed <n>', 'for a run: the seed of the sample (default: 0)', whole(0));
+  withRunOptions(evaluation).action(action(() => import('./eval.js')));
+  onRun('baseline', 'pin an evaluation as the one that later ones are compared with')
+    .option('-o, --output <file>', 'also write it to a file, to keep in git')
+    .action(action(() => import('./baseline.js')));
+
+  const serve = program
+    .command('serve')
+    .description('run the scheduled evaluations')
+    .argument('[pipelines]', 'a folder of pipelines, or one pipeline (default: pipelines)')
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--port <n>', 'the port; 0 takes any free one', whole(0), 4000)
+    .option('--webhook <url>', 'post here about failed and missed evaluations (env: ROWMILL_WEBHOOK_URL)')
+    .option('--simulate', 'free, offline, made-up answers for the runs that the server starts');
+  withWorkOptions(serve, 'info').action(action(() => import('./serve.js')));
 
   const worker = program
     .command('worker')

@@ -1,6 +1,6 @@
 import type { Receipt } from '../run/receipt.js';
 import { listRuns, status } from '../run/reports.js';
-import { dollars, number } from '../words.js';
+import { dollars, dollarsOrUnknown, minuteOf, number } from '../words.js';
 import { summaryOf } from './summary.js';
 import { printReport, type ReportFlags, shortPath, table } from './terminal.js';
 
@@ -15,18 +15,17 @@ function about({ pipeline, input, started_at, budget_usd }: Receipt): string {
 
 function listing(runs: Receipt[]): string[] {
   if (runs.length === 0) return ['No runs yet. Start one with: rowmill run PIPELINE INPUT -o OUTPUT'];
-  const rows = runs.map(({ run_id, pipeline, status, pause_reason, started_at, records, cost_usd, simulated }) => [
-    run_id,
-    pipeline.name + (simulated ? ' (simulated)' : ''),
-    status + (pause_reason ? ` (${pause_reason})` : ''),
-    minuteOf(started_at),
-    `${number(records.succeeded)}/${number(records.total)}`,
-    number(records.failed),
-    cost_usd === null ? 'unknown' : dollars(cost_usd),
-  ]);
-  return table([['RUN', 'PIPELINE', 'STATUS', 'STARTED', 'DONE', 'FAILED', 'COST'], ...rows], 4);
-}
-
-function minuteOf(time: string): string {
-  return `${time.slice(0, 16).replace('T', ' ')} UTC`;
+  const rows = runs.map(
+    ({ run_id, pipeline, status, pause_reason, kind, started_at, records, cost_usd, simulated, eval: judged }) => [
+      run_id,
+      pipeline.name + (kind === 'enrich' ? '' : ` [${kind}]`) + (simulated ? ' (simulated)' : ''),
+      status + (pause_reason ? ` (${pause_reason})` : ''),
+      judged?.verdict ?? '',
+      minuteOf(started_at),
+      `${number(records.succeeded)}/${number(records.total)}`,
+      number(records.failed),
+      dollarsOrUnknown(cost_usd),
+    ],
+  );
+  return table([['RUN', 'PIPELINE', 'STATUS', 'VERDICT', 'STARTED', 'DONE', 'FAILED', 'COST'], ...rows], 5);
 }

@@ -1,6 +1,7 @@
 import type { Receipt } from '../run/receipt.js';
 import { count, dollars, duration, number } from '../words.js';
 import { shellWord, shortPath } from './terminal.js';
+import { verdictLines } from './verdict.js';
 
 const MAX_FAILURE_GROUPS = 5;
 
@@ -13,7 +14,13 @@ export interface Whereabouts {
 
 /** What happened, what it cost and what to do next. */
 export function summaryOf(receipt: Receipt, flags: Whereabouts): string[] {
-  return [...headline(receipt), ...failureLines(receipt), costLine(receipt), ...nextSteps(receipt, flags)];
+  return [
+    ...headline(receipt),
+    ...failureLines(receipt),
+    ...verdictLines(receipt),
+    costLine(receipt),
+    ...nextSteps(receipt, flags),
+  ];
 }
 
 function headline({
@@ -78,17 +85,19 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
     ...(redis ? ['--redis', redis.replace(/\/\/[^/]*@/, '//USER:PASSWORD@')] : []),
     ...(redisPrefix ? ['--redis-prefix', redisPrefix] : []),
   ];
-  const look = failures[0] && command('inspect', String(failures[0].line));
+  const [example] = pause_reason === 'quality' || failures.length === 0 ? (receipt.eval?.worst ?? []) : failures;
+  const look = example ? [`Look at one with: ${command('inspect', String(example.line))}`] : [];
 
   if (status === 'running') return [];
   if (status === 'cancelled') return [`To get what was finished: ${command('export', '-o', 'partial.jsonl')}`];
   if (status === 'completed') {
+    if (!receipt.output) return look;
     const output = `Output${receipt.simulated ? ', with made-up answers' : ''}: ${shortPath(receipt.output)}`;
-    if (!receipt.failed_output) return [output];
+    if (!receipt.failed_output) return receipt.eval?.verdict === 'fail' ? [output, ...look] : [output];
     return [
       output,
       `Failed records: ${shortPath(receipt.failed_output)}`,
-      `Look at one with: ${look}`,
+      ...look,
       'The same run command tries them again, and pays for nothing else.',
     ];
   }
@@ -96,11 +105,8 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
     const higher = Number(((budget_usd || 0.5) * 2).toPrecision(3));
     return [`To go on with a higher cap: ${command('resume', '--budget', String(higher), ...backend)}`];
   }
-  if (pause_reason === 'failures') {
-    return [
-      `Look at one with: ${look}`,
-      `Mend the pipeline and run it again, or go on regardless with: ${command('resume', ...backend)}`,
-    ];
+  if (pause_reason === 'failures' || pause_reason === 'quality') {
+    return [...look, `Mend the pipeline and run it again, or go on regardless with: ${command('resume', ...backend)}`];
   }
   return [`To go on: ${command('resume', ...backend)}`];
 }

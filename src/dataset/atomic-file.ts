@@ -1,4 +1,6 @@
-import { type FileHandle, open, rename, rm } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { fileFaultOf, RowmillError } from '../errors.js';
 
 const FLUSH_AT_CHARACTERS = 256 * 1024;
 
@@ -36,5 +38,17 @@ export class AtomicFile {
     this.buffer = '';
     this.handle ??= await open(this.partial, 'w');
     await this.handle.appendFile(text);
+  }
+}
+
+export async function writeWhole(path: string, text: string): Promise<void> {
+  const file = new AtomicFile(path);
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await file.write(text);
+    await file.commit();
+  } catch (error) {
+    await file.discard().catch(() => {});
+    throw new RowmillError('storage', `Cannot write ${path}: ${fileFaultOf(error)}.`, { cause: error });
   }
 }

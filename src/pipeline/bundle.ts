@@ -1,4 +1,5 @@
 import type { Price } from '../calls/price.js';
+import type { EvalSpec } from '../evals/config.js';
 import { hashOf } from '../hash.js';
 import type { Endpoint, PerMinute } from '../providers/provider.js';
 
@@ -31,6 +32,14 @@ export interface SequenceSpec {
   outputs: [string, string][];
 }
 
+export interface PromptVersion {
+  step: string;
+  /** From the prompt's front matter. */
+  version: string | null;
+  /** Of the text that is sent, before it is filled in. */
+  hash: string;
+}
+
 /** A checked pipeline as plain JSON, with every file read and every setting resolved. It holds no key. */
 export interface Bundle {
   name: string;
@@ -38,6 +47,8 @@ export interface Bundle {
   key?: string;
   models: Model[];
   sequence: SequenceSpec;
+  evaluation: EvalSpec;
+  prompts: PromptVersion[];
   limits: { fanOutItems: number; transitions: number };
   cost: { budgetUsd?: number; warnAboveUsd: number };
 }

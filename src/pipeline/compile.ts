@@ -5,7 +5,7 @@ import { chain, GraphError, type Node, PARKED, startWalk } from '../graph/graph.
 import { runGraph } from '../graph/run-graph.js';
 import { type JsonObject, parseJson, toJson } from '../json.js';
 import { stepTypes } from '../steps/registry.js';
-import type { Action, RecordContext } from '../steps/step-type.js';
+import type { Action, RecordContext, StepCompiler } from '../steps/step-type.js';
 import { compileExpression } from '../template/expression.js';
 import { isTruthy, present, toList } from '../template/values.js';
 import { number } from '../words.js';
@@ -14,7 +14,7 @@ import { variableFor } from './names.js';
 
 export type Ending =
   /** `output` is the JSON object of the keys to add. `fallbacks` are the steps that failed and were gone past. */
-  | { status: 'succeeded'; output: string; fallbacks: Cause[] }
+  | { status: 'succeeded'; output: string; fallbacks: Cause[]; notes?: string }
   | { status: 'failed'; cause: Cause }
   | { status: 'parked' };
 
@@ -23,11 +23,18 @@ export type Pipeline = (raw: string, gate: Gate) => Promise<Ending>;
 
 export function compilePipeline(bundle: Bundle): Pipeline {
   const action = compileSequence(bundle.sequence, bundle);
+  return pipelineOf((record, walk) => action({ input: record, ...record }, walk));
+}
+
+export function compilerFor(bundle: Bundle, name: string): StepCompiler {
+  return { bundle, name, sequence: (spec) => compileSequence(spec, bundle) };
+}
+
+export function pipelineOf(action: Action): Pipeline {
   return async (raw, gate) => {
     const context: RecordContext = { gate, fallbacks: [], fanOutItems: 0 };
     try {
-      const record = parseJson(raw) as JsonObject;
-      const output = await action({ input: record, ...record }, startWalk(context));
+      const output = await action(parseJson(raw) as JsonObject, startWalk(context));
       return output === PARKED
         ? { status: 'parked' }
         : { status: 'succeeded', output: toJson(output), fallbacks: context.fallbacks };
@@ -57,11 +64,7 @@ function compileSequence({ steps, outputs }: SequenceSpec, bundle: Bundle): Acti
 function compileStep(step: StepSpec, bundle: Bundle): Node<RecordContext> {
   const type = stepTypes[step.type];
   if (!type) throw new Error(`This version has no step type "${step.type}".`);
-  let action = type.compile(step.body, {
-    bundle,
-    name: step.fullName,
-    sequence: (spec) => compileSequence(spec, bundle),
-  });
+  let action = type.compile(step.body, compilerFor(bundle, step.fullName));
   if (step.when?.perItem) action = conditional(action, step.when.expression);
   // Each item has its own fallback, so that a failed one keeps its slot.
   if (step.forEach) action = forEach(isolated(action, step), step.forEach, bundle.limits.fanOutItems);

@@ -62,6 +62,8 @@ export const sequenceKeys = {
   outputs: z.record(z.string(), expression).optional(),
 };
 
+export const schemaKey = z.union([z.string(), z.record(z.string(), z.unknown())], 'must be a path or a JSON Schema');
+
 const units = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const cacheChoices = 'must be true, false or an age such as 12h or 30d';
 const age = z
@@ -96,7 +98,7 @@ export const pipelineConfig = z.strictObject({
       monthly_volume: positiveInt.optional(),
     })
     .prefault({}),
-  eval_config: z.record(z.string(), z.unknown()).optional(),
+  eval_config: z.unknown().optional(),
   agent_config: z.unknown().optional(),
   fsm_config: z.unknown().optional(),
   rag_config: z.unknown().optional(),

@@ -94,7 +94,7 @@ async function loadStep(
 
   const fullName = prefix + name;
   const sequence = (): Promise<SequenceSpec> => loadSequence(source, names, loader, `${fullName}.`);
-  const { body, schema } = await type.load(config, { ...loader, source, names, sequence });
+  const { body, schema } = await type.load(config, { ...loader, name: fullName, source, names, sequence });
   const step: StepSpec = {
     type: typeName,
     name,

@@ -1,18 +1,22 @@
 import { statSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Environment } from '../environment.js';
+import { evalConfig, JUDGE_STEP, loadEvaluation, type Nightly, nightlyOf } from '../evals/config.js';
 import type { PipelineLoader } from '../steps/step-type.js';
-import type { Bundle, Model } from './bundle.js';
+import type { Bundle, Model, PromptVersion } from './bundle.js';
 import { pipelineConfig } from './config.js';
 import { loadSequence } from './load-steps.js';
 import { resolveModel } from './models.js';
 import { type FieldUse, Names } from './names.js';
 import { readText, Source } from './source.js';
 
+export const CONFIG_FILE = 'pipeline.config.yaml';
+
 export interface LoadedPipeline {
   bundle: Bundle;
   /** What the pipeline reads from its records. */
   fields: FieldUse[];
+  nightly: Nightly;
   warnings: string[];
 }
 
@@ -21,7 +25,7 @@ export async function loadPipeline(
   path: string,
   { env, simulate = false }: { env: Environment; simulate?: boolean },
 ): Promise<LoadedPipeline> {
-  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, 'pipeline.config.yaml') : path;
+  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, CONFIG_FILE) : path;
   const source = Source.parse(
     file,
     readText(file, 'PIPELINE must be a YAML file or a folder that holds pipeline.config.yaml'),
@@ -38,8 +42,12 @@ export async function loadPipeline(
   const warnings = new Set<string>();
   const warn = (message: string): void => void warnings.add(message);
   const models = new Map<string, Model>();
+  const prompts: PromptVersion[] = [];
+  let lastModel: string | undefined;
   const loader: PipelineLoader = {
     warn,
+    lastModel: () => lastModel,
+    notePrompt: (prompt) => void prompts.push(prompt),
     // A pipeline saved on Windows may spell its paths with backslashes.
     pathOf: (given) => (isAbsolute(given) ? given : join(dirname(file), given.replaceAll('\\', '/'))),
     async model(name) {
@@ -47,23 +55,32 @@ export async function loadPipeline(
       const model =
         models.get(name) ?? (await resolveModel(name, own ?? {}, source.at('models', name), { env, simulate, warn }));
       models.set(name, model);
+      lastModel = name;
       return model;
     },
   };
 
   const names = new Names();
   const sequence = await loadSequence(source, names, loader);
-  if (config.eval_config && config.eval_config.enabled !== false) {
-    warn(`${source.at('eval_config').where}: this version does not judge outputs, so eval_config has no effect.`);
-  }
+  const judging = source.at('eval_config').check(evalConfig.nullish()) ?? evalConfig.parse({});
+  const judgeLoader = {
+    ...loader,
+    name: JUDGE_STEP,
+    source: source.at('eval_config'),
+    names,
+    sequence: async () => sequence,
+  };
+  const evaluation = await loadEvaluation(judging, sequence, judgeLoader);
   const bundle: Bundle = {
     name: config.name,
     simulated: simulate,
     key: config.key,
     models: [...models.values()],
     sequence,
+    evaluation,
+    prompts,
     limits: { fanOutItems: config.limits.fan_out_items, transitions: config.limits.transitions },
     cost: { budgetUsd: config.cost_config.budget_usd, warnAboveUsd: config.cost_config.warn_above_usd },
   };
-  return { bundle, fields: names.fields, warnings: [...warnings] };
+  return { bundle, fields: names.fields, nightly: nightlyOf(judging, judgeLoader), warnings: [...warnings] };
 }

@@ -10,6 +10,7 @@ export interface Section {
 /** Other keys are notes for people, and are left alone. */
 const frontMatter = z
   .object({
+    version: z.union([z.string(), z.number()], 'must be text').nullish(),
     model: z.string().nullish(),
     max_tokens: z.int().positive().nullish(),
     temperature: z.number().min(0).max(2).nullish(),

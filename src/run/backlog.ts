@@ -1,5 +1,5 @@
 import type { InputRecord } from '../backend/protocol.js';
-import type { Records } from '../store/records.js';
+import type { Feed } from './feed.js';
 
 /** Workers die for many reasons, so one loss is no mark against a record. After two it runs alone. */
 const LOSSES_TO_SUSPECT = 2;
@@ -8,13 +8,11 @@ const MAX_JOB_CHARACTERS = 256 * 1024;
 
 /** The pending records that are in no job, and the order in which they go out. */
 export class Backlog {
-  private cursor = 0;
-  private isReadOut = false;
   private readonly returned: number[] = [];
   private readonly suspects: number[] = [];
   private readonly losses = new Map<number, number>();
 
-  constructor(private readonly records: Records) {}
+  constructor(private readonly feed: Feed) {}
 
   get hasSuspects(): boolean {
     return this.suspects.length > 0;
@@ -24,7 +22,7 @@ export class Backlog {
   take(size: number): InputRecord[] {
     const taken: InputRecord[] = [];
     let characters = 0;
-    for (const { line, raw } of this.hasSuspects ? this.read(this.suspects.splice(0, 1)) : this.next()) {
+    for (const { line, raw } of this.hasSuspects ? [this.feed.at(this.suspects.shift() as number)] : this.next()) {
       taken.push({ line, raw });
       characters += raw.length;
       if (taken.length >= size || characters >= MAX_JOB_CHARACTERS) break;
@@ -52,16 +50,7 @@ export class Backlog {
   }
 
   private *next(): Generator<InputRecord> {
-    while (this.returned.length > 0) yield* this.read(this.returned.splice(0, 1));
-    if (this.isReadOut) return;
-    for (const record of this.records.pendingAfter(this.cursor)) {
-      this.cursor = record.line;
-      yield record;
-    }
-    this.isReadOut = true;
-  }
-
-  private read(lines: number[]): InputRecord[] {
-    return lines.flatMap((line) => this.records.at(line) ?? []);
+    while (this.returned.length > 0) yield this.feed.at(this.returned.shift() as number);
+    yield* this.feed.fresh();
   }
 }

@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import { rowsOf } from '../dataset/rows.js';
 import type { Environment } from '../environment.js';
+import { readCases, recordOf } from '../evals/cases.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
 import { type LoadedPipeline, loadPipeline } from '../pipeline/load.js';
 import { keyProblem } from '../providers/providers.js';
@@ -6,7 +9,7 @@ import { causesOf, Records } from '../store/records.js';
 import { createRun } from '../store/runs.js';
 import { Store, using } from '../store/store.js';
 import { checkPrices } from './budget.js';
-import { importInput } from './import.js';
+import { importRows } from './import.js';
 
 const MAX_LISTED_LINES = 100;
 
@@ -43,6 +46,9 @@ export async function check({ pipeline: path, input, env = process.env }: CheckO
     .flatMap((model) => keyProblem(model, env) ?? [])
     .map((problem) => `${problem}, so a run here needs --simulate.`);
   const warnings = [...pipeline.warnings, ...checkPrices(bundle, bundle.cost.budgetUsd), ...new Set(keyWarnings)];
+  const { cases, schedule } = pipeline.nightly;
+  if (schedule || existsSync(cases))
+    for (const testCase of await readCases(cases)) recordOf(testCase, cases, bundle.evaluation);
   const report = input === undefined ? null : await checkInput(pipeline, input, warnings);
   return {
     ok: !report?.unreadable,
@@ -65,13 +71,12 @@ export async function check({ pipeline: path, input, env = process.env }: CheckO
 function checkInput(pipeline: LoadedPipeline, input: string, warnings: string[]): Promise<CheckReport['input']> {
   return using(Store.temporary('the temporary folder'), async (store) => {
     const run = createRun(store, 'check', pipeline.bundle, {
+      kind: 'enrich',
       input,
-      output: '',
-      meta: false,
       reusesEarlierRuns: false,
       simulated: false,
     });
-    warnings.push(...(await importInput(store, run, input, pipeline, {})).warnings);
+    warnings.push(...(await importRows(store, run, { name: input, rows: rowsOf(input) }, pipeline, {})).warnings);
     const first = new Records(store, run).firstFailed(MAX_LISTED_LINES);
     return {
       records: run.totals.records,

@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import type { Backend } from '../backend/backend.js';
+import type { QueueName } from '../backend/protocol.js';
 import { RowmillError } from '../errors.js';
 import type { WorkSettings } from '../options.js';
 import { endsWithin } from '../timing.js';
@@ -37,7 +38,12 @@ export function inProcessCrew(backend: Backend, settings: WorkSettings): Crew {
   };
 }
 
-/** Keeps `size` worker processes alive. Without a size, it starts one whenever no worker at all is running. */
+export async function unserved({ roster }: Backend, queues: readonly QueueName[]): Promise<QueueName[]> {
+  const workers = await roster.list();
+  return queues.filter((name) => !workers.some((worker) => worker.queues.includes(name)));
+}
+
+/** Keeps `size` worker processes alive. Without a size, it starts one whenever one of `queues` has no worker. */
 export class ProcessCrew implements Crew {
   private readonly children = new Map<ChildProcess, Promise<void>>();
   private timer?: NodeJS.Timeout;
@@ -48,10 +54,11 @@ export class ProcessCrew implements Crew {
     private readonly backend: Backend,
     private readonly settings: WorkSettings,
     private readonly size: number | undefined,
+    private readonly queues: readonly QueueName[],
   ) {}
 
   async makesCalls(): Promise<boolean> {
-    return this.size === undefined ? (await this.backend.roster.list()).length === 0 : this.size > 0;
+    return this.size === undefined ? (await unserved(this.backend, this.queues)).length > 0 : this.size > 0;
   }
 
   async start(watcher: CrewWatcher): Promise<void> {

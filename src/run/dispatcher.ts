@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto';
 import type { JobQueue } from '../backend/backend.js';
 import { type Job, PROTOCOL_VERSION, SILENT_TICKS } from '../backend/protocol.js';
 import type { Ending } from '../pipeline/compile.js';
-import type { Records, Result } from '../store/records.js';
+import type { Result } from '../store/records.js';
 import { Backlog } from './backlog.js';
+import type { Feed } from './feed.js';
 
 const MAX_JOB_RECORDS = 48;
 /** A short input is cut into at least this many jobs, so that it spreads over the workers. */
@@ -41,11 +42,11 @@ export class Dispatcher {
 
   constructor(
     private readonly queue: JobQueue,
-    records: Records,
+    feed: Feed,
     private readonly run: { id: string; bundleHash: string; pending: number },
     private readonly host: DispatcherHost,
   ) {
-    this.backlog = new Backlog(records);
+    this.backlog = new Backlog(feed);
     this.jobSize = Math.min(MAX_JOB_RECORDS, Math.ceil(run.pending / FEWEST_JOBS));
   }
 

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import { type Row, readJsonl } from '../dataset/jsonl.js';
-import { codeOf, fileFaultOf, RowmillError } from '../errors.js';
+import type { Row } from '../dataset/rows.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
 import { sampler, seededRandom } from '../random.js';
 import { Records } from '../store/records.js';
@@ -14,7 +13,7 @@ export interface Selection {
   limit?: number;
   /** Only a random N records, in input order. */
   sample?: number;
-  /** Seeds `sample`. Default: 0. */
+  /** Seeds `sample`, and the choice of records to judge. Default: 0. */
   seed?: number;
   /** Refuse the input if any line cannot be read. By default such a line is a failed record. */
   strict?: boolean;
@@ -23,14 +22,16 @@ export interface Selection {
 export interface Imported {
   /** Equal for equal records, chosen in the same way, whatever the file is called. */
   hash: string;
+  /** Some record has an `expected` to compare its output with. */
+  hasExpected: boolean;
   warnings: string[];
 }
 
 /** Streams the input into the store and checks it on the way. After this, nothing depends on the file. */
-export async function importInput(
+export async function importRows(
   store: Store,
   run: Run,
-  input: string,
+  { name: input, rows: batches }: { name: string; rows: Iterable<Row[]> | AsyncIterable<Row[]> },
   pipeline: LoadedPipeline,
   selection: Selection,
   afterBatch: () => void = () => {},
@@ -41,6 +42,8 @@ export async function importInput(
   const check = new InputCheck(pipeline, { ...run.settings, input });
   const hash = createHash('sha256');
 
+  let hasExpected = false;
+
   function add(row: Row): void {
     const { line, raw } = row;
     hash.update(`${line} ${raw}\n`);
@@ -50,6 +53,7 @@ export async function importInput(
       records.end(line, { status: 'failed', cause: { step: null, category: 'bad_input', message: row.problem } });
       return;
     }
+    hasExpected ||= 'expected' in row.value;
     const key = check.admit(line, row.value);
     if (records.add(row, key)) return;
     const twin = records.lineOfKey(key as string);
@@ -59,7 +63,7 @@ export async function importInput(
     );
   }
 
-  for await (const rows of rowsOf(input)) {
+  for await (const rows of batches) {
     store.transaction(() => rows.slice(0, limit - totals.records).forEach(add));
     afterBatch();
     if (totals.records >= limit) break;
@@ -82,14 +86,5 @@ export async function importInput(
       `${count(lines, 'line')} of ${input} cannot be read, and will count as failed. The first is line ${line}: ${message}`,
     );
   }
-  return { hash: hash.digest('hex'), warnings };
-}
-
-async function* rowsOf(input: string): AsyncGenerator<Row[]> {
-  try {
-    yield* readJsonl(input);
-  } catch (error) {
-    if (codeOf(error) === undefined) throw error;
-    throw new RowmillError('bad_input', `Cannot read the input ${input}: ${fileFaultOf(error)}.`, { cause: error });
-  }
+  return { hash: hash.digest('hex'), hasExpected, warnings };
 }

@@ -1,7 +1,9 @@
 import { type Call, type Gate, textOf } from '../calls/gate.js';
 import { type Cause, RowmillError } from '../errors.js';
+import { compileJudge } from '../evals/judge.js';
+import { type Example, exampleOf } from '../evals/summary.js';
 import { PARKED, type Parked } from '../graph/graph.js';
-import { parseJson } from '../json.js';
+import { parseJson, toJson } from '../json.js';
 import type { StateOptions } from '../options.js';
 import { compilePipeline } from '../pipeline/compile.js';
 import type { Message } from '../providers/provider.js';
@@ -9,7 +11,9 @@ import { type Attempt, attemptsAt, costOfRecord } from '../store/ledger-reports.
 import { causesOf, Records, type StoredRecord } from '../store/records.js';
 import { Replies } from '../store/replies.js';
 import { bundleOf, type Run } from '../store/runs.js';
+import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
+import { subjectOf } from './quality.js';
 import { withRun } from './reports.js';
 
 export interface InspectedCall {
@@ -37,6 +41,8 @@ export interface Inspection {
   /** Why the record failed, or which steps fell back. */
   errors: Cause[];
   cost_usd: number | null;
+  /** Null unless the record was in the sample, and has been judged. */
+  verdict: (Example & { rubric_scores: Record<string, number>; suggested_fix: string | null }) | null;
   calls: InspectedCall[];
 }
 
@@ -49,7 +55,12 @@ export async function inspect(
   return withRun(runId, options, async (store, run) => {
     const { line, raw, status, output, causes } = findRecord(store, run, which);
     const calls: InspectedCall[] = [];
-    if (raw.startsWith('{')) await compilePipeline(bundleOf(store, run))(raw, replayGate(store, run, line, calls));
+    const [bundle, gate] = [bundleOf(store, run), replayGate(store, run, line, calls)];
+    if (raw.startsWith('{')) await compilePipeline(bundle)(raw, gate);
+    const sampled = new Samples(store, run).all().find((other) => other.line === line);
+    if (sampled && status === 'succeeded')
+      await compileJudge(bundle)(toJson(subjectOf(new Records(store, run), sampled)), gate);
+    const { verdict } = sampled ?? {};
     return {
       run_id: run.id,
       line,
@@ -58,6 +69,10 @@ export async function inspect(
       output: parseJson(output ?? 'null'),
       errors: causesOf(causes),
       cost_usd: costOfRecord(store, run, line),
+      verdict:
+        sampled && verdict
+          ? { ...exampleOf(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }
+          : null,
       calls,
     };
   });

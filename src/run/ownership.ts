@@ -31,8 +31,9 @@ export function discardDraft(store: Store, { run, lock }: Owned): void {
   store.transaction(() => deleteRun(store, run));
 }
 
-export function refuseSecondWriter(store: Store, output: string): void {
-  const rival = unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
+export function refuseSecondWriter(store: Store, output: string | undefined): void {
+  const rival =
+    output && unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
   if (rival) throw alreadyLive(rival);
 }
 
@@ -62,6 +63,6 @@ export function unended(run: Run): Run {
 function alreadyLive({ id, settings }: Run): RowmillError {
   return new RowmillError(
     'run_is_live',
-    `Run ${id} is already running, and will write ${settings.output}. Watch it with "rowmill status ${id}", or stop it with "rowmill pause ${id}".`,
+    `Run ${id} is already running${settings.output ? `, and will write ${settings.output}` : ''}. Watch it with "rowmill status ${id}", or stop it with "rowmill pause ${id}".`,
   );
 }

@@ -11,6 +11,7 @@ import { Desk } from './desk.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Reporter } from './events.js';
 import { allowedFailures, FailureRate } from './failure-rate.js';
+import { Quality } from './quality.js';
 
 export interface ProducerSetup {
   store: Store;
@@ -28,7 +29,9 @@ export interface ProducerSetup {
 /** Owns one run. Every event is one transaction, and no answer leaves before that is committed. */
 export class Producer {
   private readonly desk: Desk;
-  private readonly dispatcher: Dispatcher;
+  private readonly quality: Quality;
+  /** Records to run, and records to judge. */
+  private readonly dispatchers: [Dispatcher, Dispatcher];
   private readonly records: Records;
   private readonly brake: Brake;
   private readonly failureRate: FailureRate;
@@ -57,15 +60,33 @@ export class Producer {
       },
       warn,
     });
-    const about = { id: run.id, bundleHash: hashOf(JSON.stringify(bundle)), pending: pendingOf(run.totals) };
-    this.dispatcher = new Dispatcher(backend.queue, this.records, about, {
-      recordEnded: (line, result) => this.recordEnded(line, result),
-      jobClosed: (job) => this.closedJobs.push(job),
+    this.quality = new Quality(store, run, bundle.evaluation, {
+      pause: (message) => this.brake.apply({ status: 'paused', reason: 'quality', message }),
       warn,
     });
+    const about = { id: run.id, bundleHash: hashOf(JSON.stringify(bundle)) };
+    const host = { jobClosed: (job: string) => this.closedJobs.push(job), warn };
+    this.dispatchers = [
+      new Dispatcher(
+        backend.queues.enrich,
+        this.quality.toRun,
+        { ...about, pending: pendingOf(run.totals) },
+        { ...host, recordEnded: (line, result) => this.recordEnded(line, result) },
+      ),
+      new Dispatcher(
+        backend.queues.eval,
+        this.quality.toJudge,
+        { ...about, pending: this.quality.unjudged },
+        { ...host, recordEnded: (line, result) => this.quality.judged(line, result) },
+      ),
+    ];
   }
 
-  /** Runs until no record is pending, or until halted. */
+  private get isFinished(): boolean {
+    return pendingOf(this.setup.run.totals) === 0 && this.quality.unjudged === 0;
+  }
+
+  /** Runs until every record has ended and the sample is judged, or until halted. */
   async produce(): Promise<Halt | undefined> {
     const { backend, run, reporter } = this.setup;
     const ticker = setInterval(() => {
@@ -75,7 +96,10 @@ export class Producer {
     try {
       return await new Promise((resolve, reject) => {
         this.finish = { resolve, reject };
-        this.step(() => this.desk.giveUp());
+        this.step(() => {
+          this.desk.giveUp();
+          this.quality.start();
+        });
         backend.mail.listen<Request>(run.id, (letters) => this.step(() => this.receive(letters)));
       });
     } finally {
@@ -90,7 +114,9 @@ export class Producer {
 
   /** For a death that is known at once, without waiting for silence. */
   loseWorker(worker: string): void {
-    this.step(() => this.dispatcher.loseWorker(worker));
+    this.step(() => {
+      for (const dispatcher of this.dispatchers) dispatcher.loseWorker(worker);
+    });
   }
 
   fail(error: unknown): void {
@@ -110,10 +136,10 @@ export class Producer {
       this.outbox.clear();
       if (this.brake.hasDeadline) this.setup.onLeaving();
       if (isOver) {
-        this.finish.resolve(pendingOf(run.totals) > 0 ? this.brake.halt : undefined);
+        this.finish.resolve(this.isFinished ? undefined : this.brake.halt);
         this.finish = undefined;
       } else if (!this.brake.isOn) {
-        this.dispatcher.fill();
+        for (const dispatcher of this.dispatchers) dispatcher.fill();
       }
     } catch (error) {
       this.fail(error);
@@ -125,9 +151,11 @@ export class Producer {
     const { store, run } = this.setup;
     for (const job of this.closedJobs.splice(0)) this.desk.giveUp(job);
     this.desk.reconsider();
-    if (this.brake.isOn) this.dispatcher.withdraw();
+    if (this.brake.isOn) for (const dispatcher of this.dispatchers) dispatcher.withdraw();
     const isOver =
-      pendingOf(run.totals) === 0 || (this.brake.halt !== undefined && this.dispatcher.isIdle) || this.brake.isOverdue;
+      this.isFinished ||
+      (this.brake.halt !== undefined && this.dispatchers.every(({ isIdle }) => isIdle)) ||
+      this.brake.isOverdue;
     if (isOver) this.desk.giveUp();
     saveTotals(store, run);
     return isOver;
@@ -157,24 +185,27 @@ export class Producer {
       case 'withdraw':
         return this.desk.withdraw(body.line, body.places);
       case 'end':
-        return this.dispatcher.end(body.job, body.line, body.ending);
+        return this.holderOf(body.job)?.end(body.job, body.line, body.ending);
       case 'claim':
-        return this.dispatcher.claim(body.job, worker)
+        return this.holderOf(body.job)?.claim(body.job, worker)
           ? { bundle: body.needsBundle ? this.setup.bundle : undefined }
           : null;
       case 'refuse':
-        if (this.dispatcher.isLive(body.job))
-          this.brake.apply({ status: 'paused', reason: 'provider', message: body.reason });
-        return this.dispatcher.takeBack(body.job);
+        if (this.holderOf(body.job)) this.brake.apply({ status: 'paused', reason: 'provider', message: body.reason });
+        return this.holderOf(body.job)?.takeBack(body.job);
       case 'beat':
         this.workersWait.set(worker, body.waitingFor);
-        for (const job of body.jobs) this.dispatcher.heardOf(job, worker);
+        for (const job of body.jobs) this.holderOf(job)?.heardOf(job, worker);
         return body.jobs.filter((job) => !this.mayCall(job));
     }
   }
 
   private mayCall(job: string): boolean {
-    return !this.brake.isOn && this.dispatcher.isLive(job);
+    return !this.brake.isOn && this.holderOf(job) !== undefined;
+  }
+
+  private holderOf(job: string): Dispatcher | undefined {
+    return this.dispatchers.find((dispatcher) => dispatcher.isLive(job));
   }
 
   private recordEnded(line: number, result: Result): void {
@@ -182,6 +213,7 @@ export class Producer {
     if (result.status === 'failed') this.setup.reporter.logger.debug({ line, ...result.cause }, 'a record failed');
     const message = this.failureRate.note(result.status === 'failed');
     if (message) this.brake.apply({ status: 'paused', reason: 'failures', message });
+    this.quality.recordEnded(line);
   }
 
   private tick(): void {
@@ -191,18 +223,22 @@ export class Producer {
     if (request === 'pause')
       this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
     this.brake.tick();
-    if (backend.isConnected) this.dispatcher.tick();
+    if (backend.isConnected) for (const dispatcher of this.dispatchers) dispatcher.tick();
   }
 
   private waitingFor(): string {
     const { backend, run } = this.setup;
-    const workers = [...this.dispatcher.workers];
+    const [running, judging] = this.dispatchers;
+    const workers = [...running.workers, ...judging.workers];
     if (!backend.isConnected) return 'Redis to come back';
     if (this.brake.waitingFor) return this.brake.waitingFor;
+    const awaitsJudge = !judging.isIdle && (running.isIdle || this.quality.toRun.isHeld);
+    if (awaitsJudge && judging.workers.size === 0 && running.isIdle) return 'a worker on the eval queue';
     if (workers.length === 0) return 'workers';
     const limit = workers.map((worker) => this.workersWait.get(worker)).find(Boolean);
     if (limit) return limit;
     if (this.desk.isHoldingForBudget) return 'room in the budget';
+    if (awaitsJudge) return 'the judge';
     return run.totals.open > 0 ? count(run.totals.open, 'reply', 'replies') : 'retries and code steps';
   }
 }

@@ -1,7 +1,16 @@
 import { toUsd } from '../calls/price.js';
+import { type Evaluation, evaluationOf } from '../evals/summary.js';
 import { isLocked } from '../store/lock.js';
 import { type FailureGroup, Records } from '../store/records.js';
-import { bundleOf, hasEnded, type PauseReason, pendingOf, type Run, type Totals } from '../store/runs.js';
+import {
+  bundleOf,
+  hasEnded,
+  type PauseReason,
+  pendingOf,
+  type Run,
+  type RunSettings,
+  type Totals,
+} from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { budgetOf } from './budget.js';
 import { allowedFailures } from './failure-rate.js';
@@ -12,6 +21,7 @@ const MAX_PENDING_LINES = 20;
 
 export interface Receipt {
   run_id: string;
+  kind: RunSettings['kind'];
   pipeline: { name: string; hash: string };
   started_at: string;
   finished_at: string | null;
@@ -28,11 +38,13 @@ export interface Receipt {
   uncertain_usd: number | null;
   budget_usd: number | null;
   unpriced_models: string[];
-  eval: null;
+  /** Null for a run that is not judged. */
+  eval: Evaluation | null;
   /** The answers and the cost are made up. */
   simulated: boolean;
   input: string;
-  output: string;
+  /** Null for an evaluation. */
+  output: string | null;
   failed_output: string | null;
   /** How many records may fail in a run that still counts as clean. */
   max_failed: number;
@@ -63,6 +75,7 @@ export function receiptOf(store: Store, run: Run): Receipt {
 
   return {
     run_id: run.id,
+    kind: settings.kind,
     pipeline: { name: run.pipelineName, hash: run.pipelineHash },
     started_at: new Date(run.startedAt).toISOString(),
     finished_at: run.finishedAt === null ? null : new Date(run.finishedAt).toISOString(),
@@ -76,11 +89,11 @@ export function receiptOf(store: Store, run: Run): Receipt {
     uncertain_usd: uncertain > 0 && unpriced.length > 0 ? null : toUsd(uncertainNanoUsd),
     budget_usd: budgetOf(settings, bundle) ?? null,
     unpriced_models: unpriced,
-    eval: null,
+    eval: evaluationOf(store, run, bundle),
     simulated: settings.simulated,
     input: settings.input,
-    output: settings.output,
-    failed_output: run.status === 'completed' && failed > 0 ? failedPathOf(settings.output) : null,
+    output: settings.output ?? null,
+    failed_output: run.status === 'completed' && failed > 0 && settings.output ? failedPathOf(settings.output) : null,
     max_failed: allowedFailures(settings.maxFailed, totals.records),
     failures: failed > 0 ? records.failureGroups() : [],
     pending_lines:

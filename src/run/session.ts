@@ -1,22 +1,26 @@
 import type { Backend } from '../backend/backend.js';
 import { localBackend } from '../backend/local.js';
+import type { QueueName } from '../backend/protocol.js';
 import { RowmillError } from '../errors.js';
+import { canJudge } from '../evals/config.js';
 import { checkNumber, type StateOptions, type WorkOptions, type WorkSettings, workSettingsOf } from '../options.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { keyProblem } from '../providers/providers.js';
 import { removeLock } from '../store/lock.js';
 import { hasEnded, pendingOf, type Run, saveBundle, saveRun } from '../store/runs.js';
+import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
 import { count, dollars } from '../words.js';
 import type { Halt } from './brake.js';
 import { budgetOf } from './budget.js';
-import { type Crew, inProcessCrew, ProcessCrew } from './crew.js';
+import { type Crew, inProcessCrew, ProcessCrew, unserved } from './crew.js';
 import { type Listeners, Reporter } from './events.js';
 import { allowedFailures } from './failure-rate.js';
 import { writeOutput } from './output.js';
 import type { Owned } from './ownership.js';
 import { Producer } from './producer.js';
 import { type Receipt, receiptOf } from './receipt.js';
+import { alertOf, type Webhook, webhookOf } from './webhook.js';
 
 /** What may differ each time that a run is taken up. */
 export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
@@ -28,6 +32,8 @@ export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
   workers?: number;
   /** How long a provider may be down before the run pauses. Default: as long as the run has lasted, from 20 to 1,800. */
   patienceSeconds?: number;
+  /** Told when the run pauses or finishes; null for nobody. Default: `ROWMILL_WEBHOOK_URL`. */
+  webhook?: string | null;
   /** Stops the run, which can then be resumed. */
   signal?: AbortSignal;
 }
@@ -41,6 +47,7 @@ export class Session {
     private readonly work: WorkSettings,
     private readonly backend: Backend,
     private readonly crew: Crew,
+    private readonly webhook: Webhook,
     readonly reporter: Reporter,
   ) {}
 
@@ -57,11 +64,14 @@ export class Session {
     checkNumber('workers', options.workers, { least: 0, whole: true });
     checkNumber('patienceSeconds', options.patienceSeconds, { least: 0 });
     allowedFailures(options.maxFailed, 0);
+    const webhook = webhookOf(options.webhook, env);
 
     const backend = redis
       ? await (await import('../backend/redis.js')).redisBackend({ ...redis, logger })
       : localBackend(store.dir);
-    const crew = redis ? new ProcessCrew(backend, work, options.workers) : inProcessCrew(backend, work);
+    const crew = redis
+      ? new ProcessCrew(backend, work, options.workers, queuesOf(bundle))
+      : inProcessCrew(backend, work);
     try {
       const problems = (await crew.makesCalls()) ? bundle.models.flatMap((model) => keyProblem(model, env) ?? []) : [];
       if (problems.length > 0) {
@@ -74,7 +84,7 @@ export class Session {
       if (bundle.simulated)
         reporter.info('Simulated: no model is called, the answers are made up, and nothing is charged.');
       if (!redis && options.workers !== undefined) reporter.warn('--workers has no effect without Redis.');
-      return await use(new Session(store, bundle, options, work, backend, crew, reporter));
+      return await use(new Session(store, bundle, options, work, backend, crew, webhook, reporter));
     } finally {
       await crew.stop();
       await backend.close();
@@ -85,8 +95,9 @@ export class Session {
   async drive({ run, lock }: Owned, { overrulesFailures = false } = {}): Promise<Receipt> {
     try {
       this.begin(run);
-      const halt = pendingOf(run.totals) > 0 ? await this.produce(run, overrulesFailures) : undefined;
-      if (!halt) {
+      const hasWork = pendingOf(run.totals) > 0 || !new Samples(this.store, run).areAllJudged;
+      const halt = hasWork ? await this.produce(run, overrulesFailures) : undefined;
+      if (!halt && run.settings.output) {
         this.reporter.progress(run, 'the output to be written');
         await writeOutput(this.store, run, run.settings.output);
       }
@@ -97,6 +108,9 @@ export class Session {
     if (hasEnded(run)) removeLock(this.store.dir, run.id);
     const receipt = receiptOf(this.store, run);
     this.work.logger.info({ receipt }, `run ${receipt.status}`);
+    const alert = alertOf(receipt);
+    const problem = alert && (await this.webhook(alert));
+    if (problem) this.reporter.warn(problem);
     return receipt;
   }
 
@@ -124,8 +138,10 @@ export class Session {
   private async produce(run: Run, overrulesFailures: boolean): Promise<Halt | undefined> {
     const { store, bundle, backend, reporter, crew } = this;
     const { signal, patienceSeconds, workers } = this.options;
-    if (this.work.redis && workers === 0 && (await backend.roster.list()).length === 0) {
-      reporter.info('Waiting for workers. Start one with "rowmill worker" and the same Redis.');
+    const idle = this.work.redis && workers === 0 ? await unserved(backend, queuesOf(bundle)) : [];
+    if (idle.length > 0) {
+      const flags = idle.length < queuesOf(bundle).length ? ` --queues ${idle}` : '';
+      reporter.info(`Waiting for workers. Start one with "rowmill worker${flags}" and the same Redis.`);
     }
     const patienceMs = patienceSeconds === undefined ? undefined : patienceSeconds * 1000;
     const onLeaving = (): void => crew.dismiss();
@@ -156,4 +172,8 @@ export class Session {
       Object.assign(run, { status: halt?.status ?? 'completed', finishedAt: Date.now() });
     this.store.transaction(() => saveRun(this.store, run));
   }
+}
+
+function queuesOf({ evaluation }: Bundle): QueueName[] {
+  return canJudge(evaluation, true) ? ['enrich', 'eval'] : ['enrich'];
 }

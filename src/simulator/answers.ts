@@ -29,10 +29,16 @@ export function answerTo({ model, messages, schema }: SimulatedRequest, seed: nu
   const prompt = messages.map(({ text }) => text).join('\n');
   const random = seededRandom(`${seed} ${model} ${prompt}`);
   const wanted = schema ?? jsonAfter(prompt, /JSON Schema:\n(\{.*\})/);
+  if (isVerdict(wanted)) return toJson({ score: 1 - Math.floor(random() * 5) / 100, feedback: '[simulated]' });
   if (wanted) return toJson(new Inventor(wanted, random).value(wanted, 0));
   // A prompt that shows its format as an example gets that example back, so that later steps can read it.
   const example = jsonAfter(messages[0]?.text ?? '', /```(?:json)?\n(\{[^`]*\})\n```/);
   return example ? toJson(example) : `[simulated] ${Array.from({ length: 5 }, () => pick(words, random)).join(' ')}`;
+}
+
+/** A judge that scored at random would stop every rehearsal, so it is a lenient one. */
+function isVerdict(schema: JsonObject | undefined): boolean {
+  return isObject(schema?.properties) && 'score' in schema.properties && 'rubric_scores' in schema.properties;
 }
 
 function jsonAfter(text: string, pattern: RegExp): JsonObject | undefined {

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { codeOf, messageOf, RowmillError } from '../errors.js';
+import { messageOf } from '../errors.js';
+import { listen } from '../listen.js';
 import { type Behaviour, type Bill, Simulator, type WireResponse } from './simulator.js';
 
 export interface SimulatorOptions extends Behaviour {
@@ -43,14 +42,7 @@ export async function startSimulator({
       );
     });
   });
-  await once(server.listen({ host, port, backlog: 4096 }), 'listening').catch((error: unknown) => {
-    throw new RowmillError(
-      'bad_argument',
-      `Cannot listen on ${host}:${port} (${codeOf(error)}). Choose another with --port.`,
-    );
-  });
-
-  const url = `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+  const { url, close } = await listen(server, host, port);
   return {
     url,
     env: {
@@ -60,10 +52,7 @@ export async function startSimulator({
       ANTHROPIC_API_KEY: 'simulated-key',
     },
     bill: () => structuredClone(simulator.bill),
-    async close() {
-      server.close().closeAllConnections();
-      await once(server, 'close');
-    },
+    close,
   };
 }
 

@@ -1,22 +1,21 @@
 import { z } from 'zod';
 import type { ChatPlan, RetryPolicy, Reuse } from '../calls/gate.js';
-import { Failure, messageOf } from '../errors.js';
+import { Failure } from '../errors.js';
 import { PARKED, type State } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
-import { isObject, type JsonObject } from '../json.js';
 import { modelNamed } from '../pipeline/bundle.js';
-import { cache, timeoutSeconds } from '../pipeline/config.js';
+import { cache, schemaKey, timeoutSeconds } from '../pipeline/config.js';
+import { loadSchema } from '../pipeline/load-schema.js';
 import { parsePrompt } from '../pipeline/prompt.js';
-import { readText, Source } from '../pipeline/source.js';
+import { readText } from '../pipeline/source.js';
 import { takesTemperature } from '../providers/catalogue.js';
 import type { ChatSettings, Message } from '../providers/provider.js';
 import { schemaInstruction } from '../providers/wire-schema.js';
 import { type Reading, replyReader } from '../replies/read-reply.js';
-import { validatorFor } from '../replies/schema.js';
 import { compileTemplate } from '../template/template.js';
 import { Missing, member } from '../template/values.js';
 import { count } from '../words.js';
-import type { StepLoader, StepType } from './step-type.js';
+import type { StepType } from './step-type.js';
 
 const keys = {
   prompt: z.string().min(1),
@@ -24,7 +23,7 @@ const keys = {
   max_tokens: z.int().positive().optional(),
   temperature: z.number().min(0).max(2).optional(),
   input_variables: z.array(z.string()).default([]),
-  output_schema: z.union([z.string(), z.record(z.string(), z.unknown())], 'must be a path or a JSON Schema').optional(),
+  output_schema: schemaKey.optional(),
   max_reasks: z.int().nonnegative().default(2),
   cache: cache.default(true),
   cache_prefix: z.boolean().default(false),
@@ -60,6 +59,8 @@ export const modelStep: StepType<typeof keys, Body> = {
     const modelName = config.model ?? defaults?.model;
     if (!modelName) throw source.fault('this step names no model. Add one, such as "model: gpt-4o-mini".');
     const model = await loader.model(modelName);
+    const hash = hashOf(JSON.stringify([system.text, user.text])).slice(0, 12);
+    loader.notePrompt({ step: loader.name, version: defaults?.version?.toString() ?? null, hash });
 
     const borrowed = config.input_variables
       .map((name): [string, string[]] => [name, names.mayHold(name)])
@@ -71,7 +72,10 @@ export const modelStep: StepType<typeof keys, Body> = {
     if (temperature && !takesTemperature(model)) {
       loader.warn(`${source.at('temperature').where}: ${model.model} takes no temperature, so none is sent.`);
     }
-    const schema = loadSchema(config.output_schema, loader);
+    const schema =
+      config.output_schema === undefined
+        ? undefined
+        : loadSchema(config.output_schema, source.at('output_schema'), loader);
     const { max_attempts, retry_on, backoff_seconds } = config.retry_config;
     const settings: ChatSettings = {
       maxTokens: config.max_tokens ?? defaults?.max_tokens ?? 1024,
@@ -148,18 +152,4 @@ function borrow(state: State, [name, holders]: Body['borrowed'][number]): State 
   if (Object.hasOwn(state, name)) return state;
   const value = holders.map((holder) => member(state[holder], name, name)).find((found) => !(found instanceof Missing));
   return value === undefined ? state : { ...state, [name]: value };
-}
-
-function loadSchema(given: string | JsonObject | undefined, loader: StepLoader): JsonObject | undefined {
-  if (given === undefined) return undefined;
-  const named = loader.source.at('output_schema');
-  const file = typeof given === 'string' && loader.pathOf(given);
-  const source = file ? Source.parse(file, readText(file, named.where)) : named;
-  try {
-    if (!isObject(source.value)) throw new Error('it must be an object');
-    validatorFor(source.value);
-    return source.value;
-  } catch (error) {
-    throw source.fault(`this is not a valid JSON Schema: ${messageOf(error).replace('strict mode: ', '')}.`);
-  }
 }

@@ -3,7 +3,7 @@ import type { Gate } from '../calls/gate.js';
 import type { Cause } from '../errors.js';
 import type { Task } from '../graph/graph.js';
 import type { JsonObject } from '../json.js';
-import type { Bundle, Model, SequenceSpec } from '../pipeline/bundle.js';
+import type { Bundle, Model, PromptVersion, SequenceSpec } from '../pipeline/bundle.js';
 import type { Names } from '../pipeline/names.js';
 import type { Source } from '../pipeline/source.js';
 
@@ -21,10 +21,15 @@ export interface PipelineLoader {
   /** Where a file named in the pipeline is. */
   pathOf(given: string): string;
   model(name: string): Promise<Model>;
+  /** The name of the model that the latest step so far calls. */
+  lastModel(): string | undefined;
+  notePrompt(prompt: PromptVersion): void;
   warn(message: string): void;
 }
 
 export interface StepLoader extends PipelineLoader {
+  /** The step's name, after those of the groups that hold it. */
+  name: string;
   source: Source;
   names: Names;
   /** Loads the `steps` and `outputs` that this step holds. */

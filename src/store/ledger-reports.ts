@@ -104,3 +104,25 @@ export function costByStep(store: Store, run: Run, isLive: boolean): CostLine[] 
     uncertain_usd: usdOrNull(row.uncertain_usd),
   }));
 }
+
+/** What the judge cost for one record, and how long the record's own replies took. */
+export function spendingOn(
+  store: Store,
+  run: Run,
+  line: number,
+  judgeStep: string,
+): { judgeNanoUsd: number; latencyMs?: number } {
+  const [row] = store.all<{ cost: number; latency: number | null }>(
+    `SELECT total(cost_nano_usd) FILTER (WHERE step = ?) AS cost, sum(latency_ms) FILTER (WHERE step != ? AND model IS NOT NULL) AS latency
+     FROM calls WHERE run = ? AND line = ?`,
+    ...[judgeStep, judgeStep, run.seq, line],
+  );
+  return { judgeNanoUsd: row?.cost ?? 0, latencyMs: row?.latency ?? undefined };
+}
+
+/** By the names that the providers gave, which show when an alias has moved to a new snapshot. */
+export function modelsThatAnswered(store: Store, run: Run): { step: string; model: string }[] {
+  const sql =
+    'SELECT step, answered_by AS model FROM calls WHERE run = ? AND answered_by IS NOT NULL GROUP BY 1, 2 ORDER BY min(id)';
+  return store.all<{ step: string; model: string }>(sql, run.seq).map((row) => ({ ...row }));
+}

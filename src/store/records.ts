@@ -10,6 +10,7 @@ export interface StoredRecord extends InputRecord {
   status: Result['status'] | null;
   output: string | null;
   causes: string | null;
+  notes: string | null;
 }
 
 export interface FailureGroup {
@@ -21,7 +22,7 @@ export interface FailureGroup {
   message: string;
 }
 
-const withResults = 'SELECT line, raw, status, output, causes FROM records LEFT JOIN results USING (run, line)';
+const withResults = 'SELECT line, raw, status, output, causes, notes FROM records LEFT JOIN results USING (run, line)';
 
 /** One run's input and what became of it. It keeps the run's totals, which the caller saves in the same transaction. */
 export class Records {
@@ -50,16 +51,33 @@ export class Records {
     const [output, causes] = result.status === 'failed' ? [null, [result.cause]] : [result.output, result.fallbacks];
     const storedCauses = causes.length > 0 ? JSON.stringify(causes) : null;
     const { changes } = this.store.run(
-      'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?)',
+      'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)',
       seq,
       line,
       result.status,
       output,
       storedCauses,
+      ('notes' in result && result.notes) || null,
     );
     totals[result.status] += changes;
     if (result.status === 'succeeded' && storedCauses) totals.degraded += changes;
     return changes > 0;
+  }
+
+  /** Takes a record, and what became of it, from another run. */
+  copy(source: Run, line: number): void {
+    const { raw, status, output, causes, notes } = new Records(this.store, source).at(line) as StoredRecord;
+    this.add({ line, raw }, undefined);
+    this.store.run('INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)', this.run.seq, line, status, output, causes, notes);
+    if (status) this.run.totals[status]++;
+  }
+
+  get count(): number {
+    return this.run.totals.records;
+  }
+
+  lines(): Iterable<{ line: number }> {
+    return this.store.each('SELECT line FROM records WHERE run = ? ORDER BY line', this.run.seq);
   }
 
   at(line: number): StoredRecord | undefined {

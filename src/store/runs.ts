@@ -6,15 +6,19 @@ export type PauseReason = 'budget' | 'provider' | 'failures' | 'quality' | 'revi
 
 /** What the command asked for, kept so that `resume` and `export` need no arguments. */
 export interface RunSettings {
+  /** `eval` runs test cases, `rival` runs them to be compared with, and `rejudge` judges another run's outputs. */
+  kind: 'enrich' | 'eval' | 'rival' | 'rejudge';
   input: string;
-  output: string;
+  output?: string;
   keep?: string[];
-  meta: boolean;
+  meta?: boolean;
   reusesEarlierRuns: boolean;
   simulated: boolean;
   /** Null lifts the pipeline's own cap. */
   budgetUsd?: number | null;
   maxFailed?: number | string;
+  /** Someone has seen a breach of quality and said to go on. */
+  overrulesQuality?: boolean;
 }
 
 export const zeroTotals = {
@@ -91,7 +95,7 @@ export function saveTotals(store: Store, { seq, totals }: Run): void {
 }
 
 export function deleteRun(store: Store, { seq }: Run): void {
-  for (const table of ['bundles', 'records', 'results', 'calls', 'journal'])
+  for (const table of ['bundles', 'records', 'results', 'calls', 'journal', 'samples', 'comparisons'])
     store.run(`DELETE FROM ${table} WHERE run = ?`, seq);
   store.run('DELETE FROM runs WHERE seq = ?', seq);
 }

@@ -35,7 +35,8 @@ export const migrations: readonly string[] = [
     line INTEGER NOT NULL,
     status TEXT NOT NULL,           -- succeeded, failed
     output TEXT,                    -- JSON: the keys to add
-    causes TEXT                     -- JSON: why it failed, or which steps fell back
+    causes TEXT,                    -- JSON: why it failed, or which steps fell back
+    notes TEXT                      -- JSON: what else the judge or an audit needs to know
   ) STRICT;
   CREATE UNIQUE INDEX results_by_line ON results (run, line);
   CREATE INDEX failures_by_line ON results (run, line) WHERE status = 'failed';
@@ -87,5 +88,23 @@ export const migrations: readonly string[] = [
     is_reused INTEGER NOT NULL,
     PRIMARY KEY (run, line, place)
   ) STRICT, WITHOUT ROWID;
+
+  -- The records that are judged. A run's verdicts count in the order of position.
+  CREATE TABLE samples (
+    position INTEGER PRIMARY KEY,
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    test_case TEXT,                 -- JSON
+    verdict TEXT                    -- JSON
+  ) STRICT;
+  CREATE UNIQUE INDEX samples_by_line ON samples (run, line);
+
+  -- Both hold JSON: the evaluation that a pipeline's next is compared with, and the one that a run was.
+  CREATE TABLE baselines (pipeline TEXT, simulated INTEGER, baseline TEXT NOT NULL, PRIMARY KEY (pipeline, simulated)) STRICT;
+  CREATE TABLE comparisons (run INTEGER PRIMARY KEY, baseline TEXT NOT NULL) STRICT;
+
+  -- Every time up to settled_until has either fired or been noted as missed.
+  CREATE TABLE schedules (pipeline TEXT PRIMARY KEY, rule TEXT NOT NULL, settled_until INTEGER NOT NULL) STRICT;
+  CREATE TABLE misses (pipeline TEXT NOT NULL, due_at INTEGER NOT NULL, times INTEGER NOT NULL, reason TEXT NOT NULL) STRICT;
   `,
 ];

@@ -1,3 +1,4 @@
+import { type QueueName, queueNames } from '../backend/protocol.js';
 import { RowmillError } from '../errors.js';
 import { type WorkOptions, workSettingsOf } from '../options.js';
 import { Worker } from './worker.js';
@@ -5,6 +6,8 @@ import { Worker } from './worker.js';
 export interface WorkerOptions extends WorkOptions {
   /** Must differ from every other worker's. Default: the host's name and a random suffix. */
   id?: string;
+  /** Default: both. */
+  queues?: readonly QueueName[];
 }
 
 export interface RunningWorker {
@@ -22,12 +25,14 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
       'A worker takes its jobs from Redis. Give --redis URL, or set ROWMILL_REDIS_URL.',
     );
   }
+  const queues = queueNames.filter((name) => options.queues?.includes(name) ?? true);
+  if (queues.length === 0) throw new RowmillError('bad_argument', 'queues must hold enrich, eval or both.');
   const { redisBackend } = await import('../backend/redis.js');
   const backend = await redisBackend({ ...redis, logger: parent });
-  const worker = new Worker(backend, { id: options.id, concurrency, env, logger: parent });
+  const worker = new Worker(backend, { id: options.id, queues, concurrency, env, logger: parent });
   await worker.start();
   const logger = parent.child({ worker: worker.id });
-  logger.info({ concurrency }, `worker ready ${backend.label}`);
+  logger.info({ queues, concurrency }, `worker ready ${backend.label}`);
 
   return {
     id: worker.id,

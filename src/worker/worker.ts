@@ -3,22 +3,28 @@ import { hostname } from 'node:os';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { enrich } from '../../workers/enrich.js';
-import type { Backend, Delivery, JobConsumer } from '../backend/backend.js';
-import { type Job, PROTOCOL_VERSION, type Response, TICK_MS } from '../backend/protocol.js';
+import { evaluate } from '../../workers/eval.js';
+import type { Backend, Delivery, JobConsumer, Presence } from '../backend/backend.js';
+import { type Job, PROTOCOL_VERSION, type QueueName, queueNames, type Response, TICK_MS } from '../backend/protocol.js';
+import { type JobTools, LiveGate } from '../calls/live-gate.js';
 import { Senders } from '../calls/senders.js';
 import { Slots } from '../calls/slots.js';
 import type { Environment } from '../environment.js';
 import { messageOf } from '../errors.js';
-import { compilePipeline, type Pipeline } from '../pipeline/compile.js';
+import type { Pipeline } from '../pipeline/compile.js';
 import { Bell, endsWithin } from '../timing.js';
 import { Link } from './link.js';
+import type { Trade } from './trade.js';
 
 /** Duplicates and back-offs hold no slot, so slots alone would not bound the records in memory. */
 const RECORDS_PER_SLOT = 8;
 const LAST_WORDS_MS = 500;
 
+const trades: Record<QueueName, Trade> = { enrich, eval: evaluate };
+
 export interface WorkerSettings {
   id?: string;
+  queues?: readonly QueueName[];
   concurrency: number;
   env: Environment;
   logger: Logger;
@@ -36,10 +42,11 @@ export class Worker {
   private readonly roomMade = new Bell();
   private readonly slots: Slots;
   private readonly senders: Senders;
+  private readonly presence: Presence;
+  private readonly recordsHeld = { enrich: 0, eval: 0 };
   private ticker?: NodeJS.Timeout;
   private requestsMade = 0;
   private recordsTaken = 0;
-  private recordsHeld = 0;
   private isStopping = false;
 
   constructor(
@@ -47,6 +54,7 @@ export class Worker {
     private readonly settings: WorkerSettings,
   ) {
     this.id = settings.id ?? newWorkerId();
+    this.presence = { id: this.id, queues: settings.queues ?? queueNames, concurrency: settings.concurrency };
     this.slots = new Slots(settings.concurrency, () => this.roomMade.ring());
     this.senders = new Senders(backend.cells, settings.env);
   }
@@ -55,16 +63,17 @@ export class Worker {
     this.backend.mail.listen<Response>(this.id, (letters) => {
       for (const { from, items } of letters) this.links.get(from)?.receive(items);
     });
-    const consumer = await this.backend.queue.consume();
-    await this.backend.roster.announce(this.id);
+    const { queues } = this.presence;
+    const consumers = await Promise.all(queues.map((name) => this.backend.queues[name].consume()));
+    await this.backend.roster.announce(this.presence);
     this.ticker = setInterval(() => this.tick(), TICK_MS);
-    void this.takeJobs(consumer);
+    for (const [index, name] of queues.entries()) void this.takeJobs(name, consumers[index] as JobConsumer);
   }
 
   /** Lets the calls in flight end, for `graceMs` at most, and hands every other record back. Says whether all ended. */
   async stop(graceMs: number): Promise<boolean> {
     this.isStopping = true;
-    this.backend.roster.leave(this.id).catch(() => {});
+    this.backend.roster.leave(this.presence).catch(() => {});
     for (const link of this.links.values()) link.recall();
     const isDrained = await endsWithin(Promise.all(this.working), graceMs);
     await this.senders.close();
@@ -75,15 +84,18 @@ export class Worker {
     return isDrained;
   }
 
-  private get hasRoom(): boolean {
-    return this.slots.hasRoom && this.recordsHeld < this.settings.concurrency * RECORDS_PER_SLOT;
+  private hasRoom(queue: QueueName): boolean {
+    return (
+      (trades[queue].goesFirst || this.slots.hasRoom) &&
+      this.recordsHeld[queue] < this.settings.concurrency * RECORDS_PER_SLOT
+    );
   }
 
-  private async takeJobs(consumer: JobConsumer): Promise<void> {
+  private async takeJobs(queue: QueueName, consumer: JobConsumer): Promise<void> {
     while (!this.isStopping) {
       try {
-        const delivery = this.hasRoom ? await consumer.take() : await this.roomMade.next();
-        if (delivery) await this.accept(delivery);
+        const delivery = this.hasRoom(queue) ? await consumer.take() : await this.roomMade.next();
+        if (delivery) await this.accept(queue, delivery);
         // By the next turn, the records under way have taken the slots that they need.
         await nextTurn();
       } catch (error) {
@@ -95,13 +107,13 @@ export class Worker {
   }
 
   /** Resolves when the job has started, or its producer seems gone. */
-  private async accept({ job, finish }: Delivery): Promise<void> {
+  private async accept(queue: QueueName, { job, finish }: Delivery): Promise<void> {
     if (this.isStopping) return finish();
     const link = this.linkTo(job.run);
     const signal = link.begin(job.id);
-    const claimed = this.claim(job, link);
+    const claimed = this.claim(queue, job, link);
     const done = claimed
-      .then((pipeline) => pipeline && this.runJob(job, pipeline, link, signal))
+      .then((pipeline) => pipeline && this.runJob(queue, job, pipeline, link, signal))
       .then(() => {
         link.finish(job.id);
         return finish();
@@ -111,19 +123,24 @@ export class Worker {
     await endsWithin(claimed, link.patienceMs);
   }
 
-  private async claim({ id, run, version, bundleHash }: Job, link: Link): Promise<Pipeline | undefined> {
+  private async claim(
+    queue: QueueName,
+    { id, run, version, bundleHash }: Job,
+    link: Link,
+  ): Promise<Pipeline | undefined> {
+    const known = `${queue} ${bundleHash}`;
     try {
       if (version !== PROTOCOL_VERSION) {
         throw new Error(
           `it reads jobs of format ${PROTOCOL_VERSION}, not ${version}. Run the same version of Rowmill everywhere`,
         );
       }
-      const answer = await link.request('claim', { job: id, needsBundle: !link.pipelines.has(bundleHash) });
-      if (answer?.bundle && !link.pipelines.has(bundleHash)) {
-        link.pipelines.set(bundleHash, compilePipeline(answer.bundle));
-        this.settings.logger.info({ run, pipeline: answer.bundle.name }, 'working on a run');
+      const answer = await link.request('claim', { job: id, needsBundle: !link.pipelines.has(known) });
+      if (answer?.bundle && !link.pipelines.has(known)) {
+        link.pipelines.set(known, trades[queue].compile(answer.bundle));
+        this.settings.logger.info({ run, queue, pipeline: answer.bundle.name }, 'working on a run');
       }
-      return answer ? link.pipelines.get(bundleHash) : undefined;
+      return answer ? link.pipelines.get(known) : undefined;
     } catch (error) {
       const reason = `Worker ${this.id} cannot run this pipeline: ${messageOf(error)}.`;
       this.settings.logger.error({ run, job: id }, reason);
@@ -132,13 +149,15 @@ export class Worker {
     }
   }
 
-  private async runJob(job: Job, pipeline: Pipeline, link: Link, signal: AbortSignal): Promise<void> {
-    const tools = { job: job.id, producer: link, signal, slots: this.slots, senders: this.senders };
-    this.recordsHeld += job.records.length;
+  private async runJob(queue: QueueName, job: Job, pipeline: Pipeline, link: Link, signal: AbortSignal): Promise<void> {
+    const tools: JobTools = { job: job.id, producer: link, signal, slots: this.slots, senders: this.senders };
+    this.recordsHeld[queue] += job.records.length;
     await Promise.all(
-      job.records.map(async (record) => {
-        await enrich(record, this.recordsTaken++, pipeline, tools);
-        this.recordsHeld--;
+      job.records.map(async ({ line, raw }) => {
+        const rank = trades[queue].goesFirst ? -1 : this.recordsTaken++;
+        const ending = await pipeline(raw, new LiveGate(tools, line, rank));
+        await link.request('end', { job: job.id, line, ending });
+        this.recordsHeld[queue]--;
         this.roomMade.ring();
       }),
     );
@@ -153,7 +172,7 @@ export class Worker {
 
   private tick(): void {
     if (!this.backend.isConnected) return;
-    if (!this.isStopping) this.backend.roster.announce(this.id).catch(() => {});
+    if (!this.isStopping) this.backend.roster.announce(this.presence).catch(() => {});
     for (const [run, link] of this.links) {
       if (link.tick(this.senders.waitingFor)) continue;
       this.links.delete(run);

@@ -18,18 +18,22 @@ const sources = {
   'a git URL': async () => `git+${pathToFileURL(root)}`,
 };
 
-it.each(Object.keys(sources))('runs outside the checkout when installed from %s', { timeout: 240_000 }, async (name) => {
-  const dir = tempDir();
-  writeFileSync(join(dir, 'package.json'), '{"type":"module"}');
-  await exec(dir, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await sources[name](dir));
+it.each(Object.keys(sources))(
+  'runs outside the checkout when installed from %s',
+  { timeout: 240_000 },
+  async (name) => {
+    const dir = tempDir();
+    writeFileSync(join(dir, 'package.json'), '{"type":"module"}');
+    await exec(dir, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await sources[name](dir));
 
-  const example = 'node_modules/rowmill/pipelines/review-insights';
-  const run = ['rowmill', 'run', example, `${example}/reviews.jsonl`, '-o', 'out.jsonl', '--simulate', '--json'];
-  for (const flags of [[], ['--redis', inject('redisUrl'), '--redis-prefix', name.replaceAll(' ', '-')]]) {
-    const { records } = JSON.parse(await exec(dir, 'npx', ...run, '--no-cache', ...flags));
-    expect(records.succeeded).toBe(12);
-    expect(readFileSync(join(dir, 'out.jsonl'), 'utf8').trim().split('\n')).toHaveLength(12);
-  }
-  const program = 'import { listRuns } from "rowmill"; process.stdout.write(`${(await listRuns()).length}`)';
-  expect(await exec(dir, 'node', '--input-type=module', '-e', program)).toBe('2');
-});
+    const example = 'node_modules/rowmill/pipelines/review-insights';
+    const run = ['rowmill', 'run', example, `${example}/reviews.jsonl`, '-o', 'out.jsonl', '--simulate', '--json'];
+    for (const flags of [[], ['--redis', inject('redisUrl'), '--redis-prefix', name.replaceAll(' ', '-')]]) {
+      const { records } = JSON.parse(await exec(dir, 'npx', ...run, '--no-cache', ...flags));
+      expect(records.succeeded).toBe(12);
+      expect(readFileSync(join(dir, 'out.jsonl'), 'utf8').trim().split('\n')).toHaveLength(12);
+    }
+    const program = 'import { listRuns } from "rowmill"; process.stdout.write(String((await listRuns()).length))';
+    expect(await exec(dir, 'node', '--input-type=module', '-e', program)).toBe('2');
+  },
+);

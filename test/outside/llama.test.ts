@@ -6,7 +6,7 @@ import { freePort } from '../../scripts/redis-server.mjs';
 import { backends, labelSchema, project, root, texts, until } from '../support/project.js';
 
 // The model has random weights, so its words mean nothing. The wire formats, usage and errors are real.
-let url;
+let url = '';
 beforeAll(async () => {
   const port = await freePort();
   url = `http://127.0.0.1:${port}`;

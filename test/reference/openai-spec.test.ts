@@ -6,7 +6,9 @@ const faultsIn = specification('openai-openapi.json');
 
 function post(app, path, body) {
   const headers = { authorization: 'Bearer key' };
-  return fetch(`${app.provider.url}/v1/${path}`, { method: 'POST', headers, body: JSON.stringify(body) }).then((reply) => reply.json());
+  return fetch(`${app.provider.url}/v1/${path}`, { method: 'POST', headers, body: JSON.stringify(body) }).then(
+    (reply) => reply.json(),
+  );
 }
 
 it("sends requests, and simulates replies and errors, that fit OpenAI's specification", async () => {

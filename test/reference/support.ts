@@ -15,7 +15,10 @@ function withNulls(_key, node) {
 export function specification(file) {
   const text = readFileSync(reference('specs', file), 'utf8');
   const ajv = new Ajv2020({ strict: false, validateSchema: false, validateFormats: false, logger: false });
-  ajv.addSchema({ components: JSON.parse(text.replace(/"\$recursive(Ref|Anchor)"/g, '"x-$1"'), withNulls).components }, 'api');
+  ajv.addSchema(
+    { components: JSON.parse(text.replace(/"\$recursive(Ref|Anchor)"/g, '"x-$1"'), withNulls).components },
+    'api',
+  );
   return (name, value) => {
     const validate = ajv.getSchema(`api#/components/schemas/${name}`);
     return validate(value) ? [] : validate.errors.map(({ instancePath, message }) => `${instancePath} ${message}`);

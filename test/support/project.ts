@@ -153,6 +153,8 @@ export async function project(
     bill: () => provider.bill(),
     run: (options = {}) => withWorkers(options, (given) => rowmill.run({ ...files, ...given })),
     resume: (options = {}) => withWorkers(options, (given) => rowmill.resume('latest', given)),
+    evaluate: (options = {}) =>
+      withWorkers(options, (given) => rowmill.evaluate({ pipeline: files.pipeline, ...given })),
     check: () => rowmill.check({ ...files, env }),
     status: () => rowmill.status('latest', { env }),
     cost: () => rowmill.cost('latest', { env }),

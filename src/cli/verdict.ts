@@ -1,0 +1,87 @@
+import type { Comparison } from '../evals/compare.js';
+import type { Evaluation, Example, PassRate } from '../evals/summary.js';
+import type { Receipt } from '../run/receipt.js';
+import { count, dollarsOrUnknown, number, percent, shorten } from '../words.js';
+import { table } from './terminal.js';
+
+const MOST_NAMED_CASES = 10;
+
+export function verdictLines(receipt: Receipt): string[] {
+  const { eval: evaluation, status, simulated } = receipt;
+  if (!evaluation || (status !== 'completed' && evaluation.judged + evaluation.unscored === 0)) return [];
+  const { verdict, reasons, min_pass_rate, straddles, baseline, worst } = evaluation;
+  const title = `${simulated ? 'Simulated verdict' : 'Verdict'}${status === 'completed' ? '' : ' so far'}`;
+  const details = [
+    ...reasons,
+    ...(straddles ? ['The interval straddles the threshold, so another sample could give the other verdict.'] : []),
+    ...scoreLines(evaluation),
+    ...(baseline ? comparisonLines(receipt, baseline) : []),
+    ...worst.map(
+      (example) => `${evaluation.cases ? 'Case' : 'Line'} ${example.id}: ${shorten(exampleInWords(example), 240)}`,
+    ),
+  ];
+  return [
+    `${title}: ${verdict}. ${rateInWords(evaluation)}; ${percent(min_pass_rate)} must.`,
+    ...details.map((line) => `  ${line}`),
+  ];
+}
+
+export function rateInWords({ judged, passed, unscored, pass_rate, interval }: PassRate): string {
+  const share = interval ? ` (${percent(pass_rate ?? 0)}, 95% interval ${interval.map(percent).join(' to ')})` : '';
+  return `${number(passed)} of ${number(judged)} passed${share}${unscored > 0 ? `, ${number(unscored)} unscored` : ''}`;
+}
+
+export function exampleInWords({ pass, score, category, feedback }: Example): string {
+  const head = [
+    pass === null ? 'unscored' : pass ? 'pass' : 'fail',
+    score !== null && `score ${Number(score.toFixed(2))}`,
+    category,
+  ];
+  return `${head.filter(Boolean).join(', ')}. ${feedback.replace(/\s+/g, ' ')}`.trim();
+}
+
+function scoreLines({ rubric, labels, slices }: Evaluation): string[] {
+  const scores = Object.entries(rubric).map(([name, score]) => `${name} ${score.toFixed(2)}`);
+  const ofLabels =
+    labels && (['accuracy', 'precision', 'recall', 'f1'] as const).map((name) => `${name} ${labels[name].toFixed(2)}`);
+  return [
+    ...(scores.length > 0 ? [`Rubric: ${scores.join(', ')}.`] : []),
+    ...(ofLabels ? [`Labels: ${ofLabels.join(', ')}.`] : []),
+    ...table(
+      slices.map((slice) => [
+        shorten(slice.slice, 30),
+        slice.verdict,
+        rateInWords(slice) + (slice.straddles ? ', straddles' : ''),
+      ]),
+      3,
+    ),
+  ];
+}
+
+function comparisonLines({ run_id, pipeline, cost_usd, eval: own }: Receipt, other: Comparison): string[] {
+  const row = (name: string, id: string, rate: number | null | undefined, cost: number | null): string[] => [
+    name,
+    id,
+    typeof rate === 'number' ? percent(rate) : '',
+    dollarsOrUnknown(cost),
+  ];
+  const flips = (['broke', 'fixed'] as const)
+    .filter((way) => other[way].length > 0)
+    .map((way) => {
+      const more = other[way].length > MOST_NAMED_CASES ? ', …' : '';
+      return `${way === 'broke' ? 'Broke' : 'Fixed'}: ${other[way].slice(0, MOST_NAMED_CASES).join(', ')}${more}.`;
+    });
+  const finding = other.regression ? 'a regression' : 'no regression beyond noise';
+  return [
+    ...table(
+      [
+        ['PIPELINE', 'RUN', 'PASSED', 'COST'],
+        row(pipeline.name, run_id, own?.pass_rate, cost_usd),
+        row(`${other.pipeline} (baseline)`, other.run_id, other.pass_rate, other.cost_usd),
+      ],
+      2,
+    ),
+    ...flips,
+    `On ${count(other.paired, 'case')} that both scored: ${finding} (p = ${Number(other.p_value.toPrecision(2))}).`,
+  ];
+}

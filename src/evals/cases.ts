@@ -1,0 +1,68 @@
+import { type Row, rowsOf } from '../dataset/rows.js';
+import { RowmillError } from '../errors.js';
+import { hashOf } from '../hash.js';
+import { ExactNumber, isObject, type JsonObject, toJson } from '../json.js';
+import type { EvalSpec } from './config.js';
+import type { TestCase } from './subject.js';
+
+export interface Case extends TestCase {
+  line: number;
+  input: string | JsonObject;
+}
+
+/** Cases are few, and one that cannot be read would change the score, so any fault refuses the whole file. */
+export async function readCases(file: string): Promise<Case[]> {
+  const cases = new Map<string, Case>();
+  for await (const rows of rowsOf(file, 'the test cases')) {
+    for (const row of rows) {
+      const found = caseOf(row, file);
+      const twin = cases.get(found.id);
+      if (twin)
+        throw faultIn(
+          file,
+          row.line,
+          `the id "${found.id}" is also that of line ${twin.line}. Give each case its own.`,
+        );
+      cases.set(found.id, found);
+    }
+  }
+  if (cases.size > 0) return [...cases.values()];
+  throw new RowmillError(
+    'bad_input',
+    `${file} holds no test cases. Write one on each line: {"id": "…", "input": …, "expected": …}.`,
+  );
+}
+
+function faultIn(file: string, line: number, message: string): RowmillError {
+  return new RowmillError('bad_input', `${file}:${line}: ${message}`);
+}
+
+function caseOf(row: Row, file: string): Case {
+  const { line } = row;
+  if (row.problem !== undefined) throw faultIn(file, line, row.problem);
+  const { id, input, expected, tags = [] } = row.value;
+  if (!(typeof id === 'string' || typeof id === 'number' || id instanceof ExactNumber) || !String(id).trim())
+    throw faultIn(file, line, 'this case has no "id". Give it one, so that it can be compared from night to night.');
+  if (typeof input !== 'string' && !isObject(input))
+    throw faultIn(
+      file,
+      line,
+      'this case needs an "input": a record, or text for the one field that the pipeline reads.',
+    );
+  if (!Array.isArray(tags) || tags.some((tag) => typeof tag !== 'string'))
+    throw faultIn(file, line, '"tags" must be a list of texts.');
+  return { line, id: String(id), hash: hashOf(toJson([input, expected])).slice(0, 12), input, expected, tags };
+}
+
+/** The record that a case stands for. Its `expected` is left out, so that no prompt can see it. */
+export function recordOf({ line, input }: Case, file: string, { inputFields, neededFields }: EvalSpec): Row {
+  const fields = neededFields.length > 0 ? neededFields : inputFields;
+  if (typeof input === 'string' && fields.length > 1)
+    throw faultIn(
+      file,
+      line,
+      `"input" is text, but the pipeline reads ${fields.join(' and ')}. Give an object with those fields.`,
+    );
+  const value = typeof input === 'string' ? { [fields[0] ?? 'input']: input } : input;
+  return { line, raw: toJson(value), value };
+}

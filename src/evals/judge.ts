@@ -1,0 +1,54 @@
+import type { Finding } from '../checks/check.js';
+import { compileCheck } from '../checks/registry.js';
+import { Failure } from '../errors.js';
+import { fanOut } from '../graph/fan-out.js';
+import { PARKED } from '../graph/graph.js';
+import type { Bundle } from '../pipeline/bundle.js';
+import { compilerFor, type Pipeline, pipelineOf } from '../pipeline/compile.js';
+import { JUDGE_STEP } from './config.js';
+import { type Subject, scopeOf } from './subject.js';
+
+export interface Verdict extends Omit<Finding, 'pass'> {
+  /** A record that a step dropped is `skipped`, and counts for nothing. */
+  status: 'pass' | 'fail' | 'unscored' | 'skipped';
+}
+
+/** Runs on a subject as a pipeline does on a record, and its output is a verdict. */
+export function compileJudge(bundle: Bundle): Pipeline {
+  const { evaluation: spec } = bundle;
+  const checks = spec.checks.map((check) => compileCheck(check, compilerFor(bundle, JUDGE_STEP)));
+  return pipelineOf(async (subject, walk) => {
+    const scope = scopeOf(subject as unknown as Subject, spec);
+    const findings = await fanOut(checks, (check, inner) => check(scope, inner).catch(asFinding), {
+      ...walk,
+      place: JUDGE_STEP,
+    });
+    return findings === PARKED ? PARKED : verdictOf(findings);
+  });
+}
+
+function asFinding(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  throw error;
+}
+
+/** A check that could not tell leaves the record unscored, unless another has already failed it. */
+function verdictOf(results: (Finding | Failure | undefined)[]): Verdict {
+  const findings = results.filter((result): result is Finding => result !== undefined && 'pass' in result);
+  const failed = findings.filter(({ pass }) => !pass);
+  const doubt = results.find((result) => result instanceof Failure);
+  if (failed.length === 0 && doubt) return { status: 'unscored', category: doubt.category, feedback: doubt.message };
+  if (findings.length === 0 && results.length > 0)
+    return { status: 'unscored', feedback: 'There is no "expected" to compare with.' };
+
+  const judged = findings.findLast(({ rubric }) => rubric);
+  const feedback = (failed.length > 0 ? failed : findings).flatMap(({ feedback }) => feedback ?? []);
+  return {
+    status: failed.length > 0 ? 'fail' : 'pass',
+    score: Math.min(1, ...findings.map(({ pass, score }) => score ?? Number(pass))),
+    feedback: feedback.join(' '),
+    category: failed[0]?.category,
+    rubric: judged?.rubric,
+    suggestedFix: judged?.suggestedFix,
+  };
+}

@@ -1,0 +1,19 @@
+import { messageOf } from '../errors.js';
+import { isObject, type JsonObject } from '../json.js';
+import { validatorFor } from '../replies/schema.js';
+import type { PipelineLoader } from '../steps/step-type.js';
+import { readText, Source } from './source.js';
+
+/** `given` is a JSON Schema, or the path of one. `named` is where the pipeline gives it. */
+export function loadSchema(given: string | JsonObject, named: Source, loader: PipelineLoader): JsonObject {
+  const file = typeof given === 'string' && loader.pathOf(given);
+  const source = file ? Source.parse(file, readText(file, named.where)) : named;
+  const schema = file ? source.value : given;
+  try {
+    if (!isObject(schema)) throw new Error('it must be an object');
+    validatorFor(schema);
+    return schema;
+  } catch (error) {
+    throw source.fault(`this is not a valid JSON Schema: ${messageOf(error).replace('strict mode: ', '')}.`);
+  }
+}
