@@ -27,6 +27,7 @@ services:
       ROWMILL_REDIS_URL: redis://redis:6379
       OPENAI_API_KEY:
       ANTHROPIC_API_KEY:
+      VOYAGE_API_KEY:
 
 volumes:
   redis:

@@ -2,6 +2,7 @@ export type ErrorCode =
   | 'bad_argument'
   | 'bad_pipeline'
   | 'bad_input'
+  | 'bad_index'
   | 'missing_key'
   | 'unknown_price'
   | 'unknown_run'

@@ -33,3 +33,17 @@ jobs:
       - run: >
           docker run --rm rowmill run /app/pipelines/review-insights /app/pipelines/review-insights/reviews.jsonl
           -o out.jsonl --simulate
+
+  qdrant:
+    runs-on: ubuntu-latest
+    services:
+      qdrant:
+        image: qdrant/qdrant:v1.18.0
+        ports: ["6333:6333"]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with: { node-version: 24, cache: npm }
+      - run: scripts/test test/retrieval/contract.test.ts
+        env:
+          QDRANT_URL: http://127.0.0.1:6333

@@ -41,7 +41,8 @@ export interface Ask {
   /** Absent when the reply is not to be shared. */
   key?: string;
   maxAgeMs?: number;
-  /** Absent for a code step. */
+  /** Names an outside service that is not a model. A code step has neither. */
+  service?: string;
   model?: { name: string; promptBytes: number; maxTokens: number };
 }
 
@@ -59,13 +60,28 @@ export interface Tell {
   isFinal: boolean;
 }
 
+/** What holds a run up. `words` follow "waiting for". */
+export interface Wait {
+  kind:
+    | 'request_limit'
+    | 'token_limit'
+    | 'provider'
+    | 'workers'
+    | 'judge'
+    | 'budget'
+    | 'redis'
+    | 'replies'
+    | 'stopping';
+  words: string;
+}
+
 /** What a worker can say to a producer, and what comes back. Taking any of these twice changes nothing. */
 export interface Conversation {
   /** Null when the job is not live, or is another worker's. */
   claim(request: { job: string; needsBundle: boolean }): { bundle?: Bundle } | null;
   refuse(request: { job: string; reason: string }): null;
   /** Answered with the jobs whose records should park. */
-  beat(request: { jobs: string[]; waitingFor?: string }): string[];
+  beat(request: { jobs: string[]; waitingFor?: Wait }): string[];
   ask(request: Ask): Answer;
   /** Null when the outcome stands as it was told. */
   tell(request: Tell): Standing | null;

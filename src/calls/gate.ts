@@ -1,14 +1,21 @@
 import type { Outcome } from '../backend/protocol.js';
+import type { Environment } from '../environment.js';
 import { Failure } from '../errors.js';
 import type { Parked, Walk } from '../graph/graph.js';
 import type { Model } from '../pipeline/bundle.js';
-import type { ChatSettings, Message } from '../providers/provider.js';
+import type { ChatSettings, Client, Message } from '../providers/provider.js';
+import type { Providers } from '../providers/providers.js';
 
 export interface RetryPolicy {
   maxAttempts: number;
   backoffMs: number;
   /** HTTP statuses. Without it, every transient fault is retried. */
   retryOn?: readonly number[];
+}
+
+export interface Patience {
+  retry: RetryPolicy;
+  timeoutMs: number;
 }
 
 /** `true` reuses an equal call's reply however old, a number up to that many milliseconds, and `false` never. */
@@ -23,16 +30,47 @@ export interface Call {
   isAbandoned: Walk<unknown>['isAbandoned'];
 }
 
-/** The part of a model call that is the same for every record. */
-export interface ChatPlan {
-  model: Model;
-  settings: ChatSettings;
+/** Something outside that a step calls: the part that is the same for every record. */
+export interface Service<Input> {
+  /** For people. */
+  name: string;
+  /** Present when its calls are paid for and limited. */
+  model?: Model;
+  maxTokens?: number;
   retry: RetryPolicy;
+  /** The calls of concurrent records go as one request, which is answered with `parts`. */
+  gathers?: boolean;
+  bytesOf(input: Input): number;
+  /** Called once in each worker. The client is given one input at a time, unless it gathers, and may throw `ServiceError`. */
+  open(tools: {
+    providers: Providers;
+    env: Environment;
+    onClose(close: () => void): void;
+  }): Promise<Client<readonly Input[]>>;
+}
+
+export type ChatPlan = Service<readonly Message[]> & { model: Model; settings: ChatSettings };
+
+export function chatPlan(model: Model, settings: ChatSettings, retry: RetryPolicy): ChatPlan {
+  const fixedBytes = settings.schema ? Buffer.byteLength(JSON.stringify(settings.schema)) : 0;
+  return {
+    name: model.name,
+    model,
+    settings,
+    maxTokens: settings.maxTokens,
+    retry,
+    bytesOf: (messages) => messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), fixedBytes),
+    async open({ providers }) {
+      const chat = await providers.chat(model, settings);
+      return ([messages]) => chat(messages as readonly Message[]);
+    },
+  };
 }
 
 /** One record's only way to anything that costs money or cannot be repeated. A call that failed for good throws `Failure`. */
 export interface Gate {
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked>;
+  request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked>;
   compute(call: Call, produce: () => Promise<string>): Promise<string | Parked>;
   /** Notes in the ledger that the reply at a place was of no use. */
   reject(place: string, problem: string): void;

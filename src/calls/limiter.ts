@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Cells } from '../backend/backend.js';
+import type { Wait } from '../backend/protocol.js';
 import type { Model } from '../pipeline/bundle.js';
 import { type Exchange, type Meter, meters, type PerMinute, promptTokens, type Usage } from '../providers/provider.js';
 import { Bell, endsWithin } from '../timing.js';
@@ -57,11 +58,18 @@ export class Limiter {
     return exchange;
   }
 
-  get waitingFor(): string | undefined {
+  get waitingFor(): Wait | undefined {
     if (!this.blocked || this.blocked.by === 'ramp' || this.waiters.length === 0) return undefined;
     const { by, forMs } = this.blocked;
-    if (by === 'hold') return `${this.model.name}, which asked for a break (${duration(forMs / 1000)} left)`;
-    return `the ${limitNames[by]} of ${this.model.name}`;
+    if (by === 'hold')
+      return {
+        kind: 'provider',
+        words: `${this.model.name}, which asked for a break (${duration(forMs / 1000)} left)`,
+      };
+    return {
+      kind: by.endsWith('tpm') ? 'token_limit' : 'request_limit',
+      words: `the ${limitNames[by]} of ${this.model.name}`,
+    };
   }
 
   private estimate({ promptBytes, maxTokens }: CallSize): PerMinute {

@@ -4,10 +4,11 @@ import { Failure, messageOf } from '../errors.js';
 import { PARKED, type Parked } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
 import { type Fault, remedies } from '../providers/faults.js';
-import type { Exchange, Message } from '../providers/provider.js';
+import type { Message } from '../providers/provider.js';
 import { shorten } from '../words.js';
-import { type Call, type ChatPlan, type Gate, type RetryPolicy, textOf } from './gate.js';
-import type { Senders } from './senders.js';
+import { type Call, type ChatPlan, type Gate, type RetryPolicy, type Service, textOf } from './gate.js';
+import type { Sent } from './gathering.js';
+import type { Sender, Senders } from './senders.js';
 import type { Slots } from './slots.js';
 
 const LONGEST_BACKOFF_MS = 60_000;
@@ -30,11 +31,15 @@ export interface JobTools {
   senders: Senders;
 }
 
-interface Passage {
+interface Way {
+  retry: RetryPolicy;
+  hold: Sender<unknown>['hold'];
+  send(): Promise<Sent>;
+}
+
+interface Passage extends Way {
   call: Call;
   ask: Ask;
-  retry: RetryPolicy;
-  send(): Promise<{ exchange: Exchange | null; latencyMs: number }>;
   attemptsSpent: number;
 }
 
@@ -55,29 +60,28 @@ export class LiveGate implements Gate {
   ) {}
 
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
-    const sender = this.tools.senders.for(plan);
-    const promptBytes = messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), sender.fixedBytes);
-    const model = { name: plan.model.name, promptBytes, maxTokens: plan.settings.maxTokens };
-    return this.pass(call, model, plan.retry, async () => {
-      const chat = await sender.chat;
-      let sentAt: number | undefined;
-      const exchange = await sender.limiter.run(model, this.tools.signal, () => {
-        sentAt = performance.now();
-        return chat(messages);
-      });
-      return { exchange, latencyMs: sentAt ? performance.now() - sentAt : 0 };
-    });
+    return this.request(call, plan, messages);
+  }
+
+  request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked> {
+    const { senders, producer, signal } = this.tools;
+    const { hold, send } = senders.for(service, producer);
+    const { name, model, maxTokens = 0, retry } = service;
+    const promptBytes = service.bytesOf(input);
+    const target = model ? { model: { name, promptBytes, maxTokens } } : { service: name };
+    return this.pass(call, target, { retry, hold, send: () => send(input, promptBytes, signal) });
   }
 
   compute(call: Call, produce: () => Promise<string>): Promise<string | Parked> {
-    return this.pass(call, undefined, ONE_ATTEMPT, async () => {
+    const send = async (): Promise<Sent> => {
       const startedAt = performance.now();
       const result = await produce().then(
         (text) => ({ text }),
         (error: unknown) => ({ fault: faultOfCode(error) }),
       );
       return { exchange: { ...result, billable: false }, latencyMs: performance.now() - startedAt };
-    });
+    };
+    return this.pass(call, {}, { retry: ONE_ATTEMPT, hold: (rank, work) => this.tools.slots.hold(rank, work), send });
   }
 
   reject(place: string, problem: string): void {
@@ -88,17 +92,12 @@ export class LiveGate implements Gate {
     void this.tools.producer.request('withdraw', { line: this.line, places });
   }
 
-  private async pass(
-    call: Call,
-    model: Ask['model'],
-    retry: RetryPolicy,
-    send: Passage['send'],
-  ): Promise<string | Parked> {
+  private async pass(call: Call, target: Pick<Ask, 'model' | 'service'>, way: Way): Promise<string | Parked> {
     const { step, place, reuse } = call;
     const key = reuse === false ? undefined : hashOf(call.identity());
-    const ask: Ask = { job: this.tools.job, line: this.line, place, step, key, model };
+    const ask: Ask = { job: this.tools.job, line: this.line, place, step, key, ...target };
     if (typeof reuse === 'number') ask.maxAgeMs = reuse;
-    const outcome = await this.afterTwin(key, () => this.withRetries({ call, ask, retry, send, attemptsSpent: 0 }));
+    const outcome = await this.afterTwin(key, () => this.withRetries({ call, ask, ...way, attemptsSpent: 0 }));
     return outcome === PARKED ? PARKED : textOf(outcome);
   }
 
@@ -114,10 +113,10 @@ export class LiveGate implements Gate {
   }
 
   private async withRetries(passage: Passage): Promise<Outcome | Parked> {
-    const { slots, signal } = this.tools;
+    const { signal } = this.tools;
     let outcome: Outcome | Parked = PARKED;
     const attempt = async (): Promise<void> => {
-      outcome = await slots.hold(this.rank, () => this.attempt(passage));
+      outcome = await passage.hold(this.rank, () => this.attempt(passage));
     };
     try {
       await pRetry(attempt, {
@@ -162,7 +161,8 @@ export class LiveGate implements Gate {
     if (standing !== null) return standing?.kind === 'known' ? standing.outcome : PARKED;
     if (isFinal) return exchange as Outcome;
     if (remedy !== 'wait') passage.attemptsSpent++;
-    throw new Again(remedy !== 'wait');
+    // Only a model has a limiter to do the waiting, so the others back off.
+    throw new Again(remedy !== 'wait' || !ask.model);
   }
 }
 

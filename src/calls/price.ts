@@ -4,7 +4,7 @@ import { promptTokens, tokenClasses, type Usage } from '../providers/provider.js
 export type Rates = Usage;
 
 /** Some models charge more for the whole call once its prompt is over a size. The first tier starts at 0. */
-export type Price = readonly { abovePromptTokens: number; rates: Rates }[];
+export type Price = readonly { abovePromptTokens: number; rates: Rates; perRequestUsd?: number }[];
 
 const NANO = 1e9;
 
@@ -27,9 +27,13 @@ export function costOf(usage: Usage, rates: Rates): number {
   return Math.ceil(picoUsd / 1000);
 }
 
+export function requestCostOf(price: Price, requests = 1): number {
+  return toNanoUsd(requests * (price[0]?.perRequestUsd ?? 0));
+}
+
 /** No token is shorter than a byte, and the dearest way to send a prompt is to write all of it to the cache. */
 export function worstCaseOf(price: Price, promptBytes: number, maxTokens: number): number {
   const usage = { input: promptBytes, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: maxTokens };
   const rates = ratesFor(price, usage);
-  return costOf(usage, { ...rates, input: Math.max(rates.input, rates.cacheWrite) });
+  return costOf(usage, { ...rates, input: Math.max(rates.input, rates.cacheWrite) }) + requestCostOf(price);
 }

@@ -1,51 +1,106 @@
 import type { Cells } from '../backend/backend.js';
+import type { Wait } from '../backend/protocol.js';
 import type { Environment } from '../environment.js';
-import type { Chat } from '../providers/provider.js';
+import { messageOf } from '../errors.js';
+import type { Model } from '../pipeline/bundle.js';
+import { ServiceError } from '../providers/faults.js';
+import type { Exchange } from '../providers/provider.js';
 import { Providers } from '../providers/providers.js';
-import type { ChatPlan } from './gate.js';
+import { shorten } from '../words.js';
+import type { Service } from './gate.js';
+import { Gatherer, type Sent, SharedSlot } from './gathering.js';
 import { Limiter } from './limiter.js';
+import type { Slots } from './slots.js';
 
-export interface Sender {
-  /** Ready once its SDK has loaded. */
-  chat: Promise<Chat>;
-  limiter: Limiter;
-  /** What every request of the step adds to its messages. */
-  fixedBytes: number;
+export interface Sender<Input> {
+  /** Runs one attempt within the worker's concurrency. */
+  hold<Result>(rank: number, work: () => Promise<Result>): Promise<Result>;
+  send(input: Input, bytes: number, signal: AbortSignal): Promise<Sent>;
 }
 
-/** One worker's means of sending: a client for each step, and a limiter for each quota. */
+/** One worker's means of sending: a client for each service, and a limiter for each quota. */
 export class Senders {
   private readonly providers: Providers;
-  private readonly byPlan = new WeakMap<ChatPlan, Sender>();
+  private readonly byService = new WeakMap<object, Sender<unknown>>();
   private readonly limiters = new Map<string, Limiter>();
+  private readonly closers = new Map<object, (() => void)[]>();
 
   constructor(
     private readonly cells: Cells,
-    env: Environment,
+    private readonly slots: Slots,
+    private readonly env: Environment,
   ) {
     this.providers = new Providers(env);
   }
 
-  for(plan: ChatPlan): Sender {
-    const sender = this.byPlan.get(plan) ?? this.open(plan);
-    this.byPlan.set(plan, sender);
+  /** What the service opens stays open until `owner` is released. */
+  for<Input>(service: Service<Input>, owner: object): Sender<Input> {
+    const sender = this.byService.get(service) ?? this.open(service, owner);
+    this.byService.set(service, sender);
     return sender;
   }
 
-  get waitingFor(): string | undefined {
+  get waitingFor(): Wait | undefined {
     return [...this.limiters.values()].find((limiter) => limiter.waitingFor)?.waitingFor;
   }
 
+  release(owner: object): void {
+    for (const close of this.closers.get(owner) ?? []) close();
+    this.closers.delete(owner);
+  }
+
   close(): Promise<void> {
+    for (const owner of this.closers.keys()) this.release(owner);
     return this.providers.close();
   }
 
-  private open({ model, settings }: ChatPlan): Sender {
+  private open<Input>(service: Service<Input>, owner: object): Sender<Input> {
+    const onClose = (close: () => void): void =>
+      void this.closers.set(owner, [...(this.closers.get(owner) ?? []), close]);
+    const opening = service.open({ providers: this.providers, env: this.env, onClose });
+    // Each call reports it.
+    opening.catch(() => {});
+    const limiter = service.model && this.limiterFor(service.model);
+
+    const sendAll = async (inputs: Input[], promptBytes: number, signal: AbortSignal): Promise<Sent> => {
+      const client = await opening.catch((error: unknown) => () => Promise.reject(error));
+      let sentAt: number | undefined;
+      const send = (): Promise<Exchange> => {
+        sentAt = performance.now();
+        return client(inputs).catch(exchangeOf);
+      };
+      const exchange = await (limiter
+        ? limiter.run({ promptBytes, maxTokens: service.maxTokens ?? 0 }, signal, send)
+        : send());
+      return { exchange, latencyMs: sentAt ? performance.now() - sentAt : 0 };
+    };
+    if (!service.gathers)
+      return {
+        hold: (rank, work) => this.slots.hold(rank, work),
+        send: (input, bytes, signal) => sendAll([input], bytes, signal),
+      };
+    const [slot, gatherer] = [new SharedSlot(this.slots), new Gatherer(sendAll)];
+    return {
+      hold: (_rank, work) => slot.hold(work),
+      send: (input, bytes, signal) => gatherer.send(input, bytes, signal),
+    };
+  }
+
+  private limiterFor(model: Model): Limiter {
     const quota = this.providers.quotaOf(model);
     const id = quota + JSON.stringify(model.limits);
     const limiter = this.limiters.get(id) ?? new Limiter(this.cells, quota, model);
     this.limiters.set(id, limiter);
-    const fixedBytes = settings.schema ? Buffer.byteLength(JSON.stringify(settings.schema)) : 0;
-    return { chat: this.providers.open(model, settings), limiter, fixedBytes };
+    return limiter;
   }
+}
+
+function exchangeOf(error: unknown): Exchange {
+  return {
+    billable: false,
+    fault: {
+      category: error instanceof ServiceError ? error.category : 'code_error',
+      message: shorten(messageOf(error), 1000),
+    },
+  };
 }

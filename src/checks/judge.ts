@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../json.js';
 import { type Bundle, type Model, modelNamed } from '../pipeline/bundle.js';
 import { Names } from '../pipeline/names.js';
 import { faultAt } from '../pipeline/source.js';
-import { modelStep } from '../steps/model.js';
+import { compileQuestion, loadQuestion, type Question, questionKeys } from '../steps/question.js';
 import { shorten } from '../words.js';
 import type { CheckSpec, CheckType, Finding } from './check.js';
 
@@ -35,7 +35,7 @@ const contract = {
 };
 
 interface Body {
-  question: Parameters<typeof modelStep.compile>[0];
+  question: Question;
   visible: string[];
   threshold: number;
 }
@@ -47,10 +47,9 @@ export const judgeCheck: CheckType<typeof keys, Body> = {
     const visible = ['input', 'output', ...config.judge_sees];
     const names = visible.reduce((inner, name) => inner.with(name), new Names());
     const model = config.model ?? loader.lastModel();
-    const step = z
-      .object(modelStep.keys)
-      .parse({ prompt: config.judge, model, output_schema: contract, max_reasks: 1 });
-    const { body } = await modelStep.load(step, { ...loader, names });
+    const step = z.object(questionKeys).parse({ prompt: config.judge, model, output_schema: contract, max_reasks: 1 });
+    // Nor does it get the pipeline's profile.
+    const body = await loadQuestion(step, { ...loader, names, root: loader.root.standIn({}) });
 
     const [leak] = names.fields;
     if (!leak) return { question: body, visible, threshold: config.pass_threshold };
@@ -65,7 +64,7 @@ export const judgeCheck: CheckType<typeof keys, Body> = {
   },
 
   compile({ question, visible, threshold }, compiler) {
-    const ask = modelStep.compile(question, compiler);
+    const ask = compileQuestion(question, compiler);
     return async (scope, walk) => {
       const reply = await ask(Object.fromEntries(visible.map((name) => [name, scope[name] ?? null])), walk);
       return reply === PARKED ? PARKED : findingOf(reply as JsonObject, threshold);

@@ -22,8 +22,8 @@ export const commonCheckKeys = { message: z.string().min(1).optional() };
 /** Loads the list of checks at the loader's source. */
 export async function loadChecks(loader: StepLoader): Promise<CheckSpec[]> {
   const specs: CheckSpec[] = [];
-  for (const [index, given] of ((loader.source.value ?? []) as unknown[]).entries()) {
-    const source = loader.source.at(index);
+  for (const source of loader.source.items) {
+    const given = source.value;
     const [name, type] = Object.entries(checkTypes).find(([key]) => isObject(given) && key in given) ?? [];
     if (!name || !type) throw source.fault(`a check needs one of these keys: ${Object.keys(checkTypes).join(', ')}.`);
     const config = source.check(z.strictObject({ ...type.keys, ...commonCheckKeys }));

@@ -16,7 +16,11 @@ export interface RunFlags extends WorkFlags, ReportFlags {
 }
 
 /** Shows a run's progress, passes Ctrl-C on to it, and sums it up. Returns the exit code. */
-export async function attend(flags: RunFlags, start: (options: ResumeOptions) => Promise<Receipt>): Promise<number> {
+export async function attend<Result extends Receipt>(
+  flags: RunFlags,
+  start: (options: ResumeOptions) => Promise<Result>,
+  describe = (receipt: Result): string[] => summaryOf(receipt, flags),
+): Promise<number> {
   const { state, budget, maxFailed, patience, workers, webhook } = flags;
   const display = displayOn(process.stderr);
   const signal = stopSignal();
@@ -39,7 +43,7 @@ export async function attend(flags: RunFlags, start: (options: ResumeOptions) =>
       onNotice: display.notice,
       onProgress: display.progress,
     }).finally(display.clear);
-    say(...summaryOf(receipt, flags));
+    say(...describe(receipt));
     if (flags.json) printJson(JSON.stringify(receipt, null, 2));
     return exitCodeOfRun(receipt, signal.reason);
   } catch (error) {

@@ -8,7 +8,7 @@ export default async function checkCommand(
   input: string | undefined,
   flags: ReportFlags,
 ): Promise<number> {
-  const report = await check({ pipeline, input });
+  const report = await check({ pipeline, input, state: flags.state });
   printReport(report, flags, () => describe(report, input));
   return report.ok ? exitCodes.ok : exitCodes.refused;
 }

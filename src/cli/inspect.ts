@@ -3,7 +3,7 @@ import { toJson } from '../json.js';
 import { type InspectedCall, type Inspection, inspect } from '../run/inspect.js';
 import type { Attempt } from '../store/ledger-reports.js';
 import { dollars, number } from '../words.js';
-import { print, printJson, type ReportFlags } from './terminal.js';
+import { passageLines, print, printJson, type ReportFlags } from './terminal.js';
 import { exampleInWords } from './verdict.js';
 
 export default async function inspectCommand(
@@ -23,11 +23,23 @@ export default async function inspectCommand(
   else print(...describe(inspection));
 }
 
-function describe({ run_id, line, status, record, output, errors, cost_usd, verdict, calls }: Inspection): string[] {
+function describe({
+  run_id,
+  line,
+  status,
+  record,
+  output,
+  errors,
+  cost_usd,
+  verdict,
+  passages,
+  calls,
+}: Inspection): string[] {
   return [
     `Line ${line} of run ${run_id}: ${status}, ${cost_usd === null ? 'cost unknown' : dollars(cost_usd)}`,
     labelled('record', toJson(record)),
     ...calls.flatMap(describeCall),
+    ...(passages.length > 0 ? ['', '── passages', ...passages.flatMap(passageLines)] : []),
     '',
     ...(status === 'succeeded' ? [labelled('output', toJson(output))] : []),
     ...errors.map(({ step, category, message }) =>
@@ -37,14 +49,16 @@ function describe({ run_id, line, status, record, output, errors, cost_usd, verd
   ];
 }
 
-function describeCall({ place, model, messages, reply, problem, reused, attempts }: InspectedCall): string[] {
+function describeCall({ place, kind, model, messages, reply, problem, reused, attempts }: InspectedCall): string[] {
   // A re-ask repeats the conversation above it, and adds one message.
   const fresh = place.includes('#') ? messages?.slice(-1) : messages;
   return [
     '',
     `── ${place} (${model ?? 'code'}${reused ? ', reused' : ''})`,
     ...(fresh ?? []).map(({ role, content }) => labelled(role, content)),
-    ...(reply === null && problem !== null ? [] : [labelled(model ? 'reply' : 'result', reply ?? '(none yet)')]),
+    ...((reply === null && problem !== null) || kind === 'request'
+      ? []
+      : [labelled(model ? 'reply' : 'result', reply ?? '(none yet)')]),
     ...(problem === null ? [] : [labelled('problem', problem)]),
     ...(model ? attempts.map((attempt) => labelled('attempt', describeAttempt(attempt))) : []),
   ];

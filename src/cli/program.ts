@@ -47,6 +47,12 @@ function fault(text: string, earlier: Record<string, number> = {}): Record<strin
   );
 }
 
+function fieldValue(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
+  const [, field, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (field) return { ...earlier, [field]: [...(Object.hasOwn(earlier, field) ? (earlier[field] ?? []) : []), value] };
+  throw new InvalidArgumentError('Give FIELD=VALUE.');
+}
+
 const RUN = 'a run\'s id, the start of one, or "latest"';
 const PIPELINE = 'a folder that holds pipeline.config.yaml, or a YAML file';
 
@@ -158,13 +164,43 @@ export function buildProgram(): Command {
     .option('-o, --output <file>', 'also write it to a file, to keep in git')
     .action(action(() => import('./baseline.js')));
 
+  const index = program
+    .command('index')
+    .description("put documents into the pipeline's collection; run again, it embeds only what changed")
+    .argument('<pipeline>', PIPELINE)
+    .argument('<docs...>', 'tables with id and text, Markdown or text files, or folders of them')
+    .option('--collection <name>', 'which one, if the pipeline has several')
+    .option('--id-field <field>', "the field that holds a document's id (default: id)")
+    .option('--text <template>', 'makes the text from other fields, as in "{{ title }}: {{ body }}"')
+    .option('--sync', 'also remove the documents that are gone')
+    .option('--rebuild', 'drop the collection first')
+    .option('--simulate', 'free, offline, made-up vectors, in a collection of their own');
+  withRunOptions(index).action(action(() => import('./index.js')));
+  program
+    .command('search')
+    .description('show what a query finds')
+    .argument('<pipeline>', PIPELINE)
+    .argument('<query>')
+    .option('--collection <name>', 'a retrieve step, or its collection (default: the first)')
+    .option('-k, --limit <n>', 'how many passages (default: retrieval_k)', whole(1))
+    .addOption(
+      new Option('--mode <mode>', "how to search (default: the step's own)").choices(['dense', 'keyword', 'hybrid']),
+    )
+    .option('--threshold <score>', 'the lowest score to show', amount)
+    .option('--filter <field=value>', 'only passages with this in their payload; may be repeated', fieldValue)
+    .option('--simulate', 'search the collection that index --simulate made')
+    .addOption(new Option('--redis <url>').hideHelp())
+    .action(action(() => import('./search.js')));
+
   const serve = program
     .command('serve')
-    .description('run the scheduled evaluations')
+    .description('serve the dashboard, the HTTP API and metrics, and run the scheduled evaluations')
     .argument('[pipelines]', 'a folder of pipelines, or one pipeline (default: pipelines)')
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--port <n>', 'the port; 0 takes any free one', whole(0), 4000)
-    .option('--webhook <url>', 'post here about failed and missed evaluations (env: ROWMILL_WEBHOOK_URL)')
+    .option('--allow-host <names>', 'other names by which it is reached (env: ROWMILL_ALLOWED_HOSTS)', list)
+    .option('--max-upload <mb>', 'the largest dataset that may be uploaded (default: 1024)', amount)
+    .option('--webhook <url>', 'post here about its runs, and missed evaluations (env: ROWMILL_WEBHOOK_URL)')
     .option('--simulate', 'free, offline, made-up answers for the runs that the server starts');
   withWorkOptions(serve, 'info').action(action(() => import('./serve.js')));
 

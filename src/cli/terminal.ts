@@ -1,4 +1,6 @@
 import { relative } from 'node:path';
+import type { Passage } from '../retrieval/collection.js';
+import { shorten } from '../words.js';
 
 export interface ReportFlags {
   state?: string;
@@ -46,4 +48,11 @@ export function shortPath(path: string): string {
 
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function passageLines({ id, score, text, chunk }: Passage): string[] {
+  return [
+    `${score.toPrecision(3).padEnd(8)} ${id}${chunk > 0 ? ` (part ${chunk + 1})` : ''}`,
+    `${' '.repeat(9)}${shorten(text.replace(/\s+/g, ' '), 200)}`,
+  ];
 }

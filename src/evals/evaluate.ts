@@ -148,7 +148,12 @@ export async function rejudge(runId: string, options: RejudgeOptions = {}): Prom
       `Run ${source.id} has not finished, so it cannot be judged again. Resume it first.`,
     );
   const judge = options.judge && (await loadPipeline(options.judge, { env, simulate: own.simulated }));
-  const bundle = judgedLike(judge ? judge.bundle : own, { ...own, models: [], sequence: { steps: [], outputs: [] } });
+  const bundle = judgedLike(judge ? judge.bundle : own, {
+    ...own,
+    models: [],
+    collections: [],
+    sequence: { steps: [], outputs: [] },
+  });
   if (!canJudge(bundle.evaluation, true))
     throw nothingToJudgeBy(own, 'Name a pipeline that has an eval_config with --judge.');
 

@@ -50,6 +50,11 @@ export function startWalk<Context>(context: Context): Walk<Context> {
   return { context, place: '', isAbandoned: () => false };
 }
 
+/** For a node that makes several calls, each of which needs a place of its own. */
+export function within<Context>(walk: Walk<Context>, name: string): Walk<Context> {
+  return { ...walk, place: `${walk.place}/${name}` };
+}
+
 export function chain<Context>(
   steps: readonly (readonly [string, Node<Context>])[],
   maxTransitions: number,

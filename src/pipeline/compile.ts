@@ -4,8 +4,8 @@ import { fanOut } from '../graph/fan-out.js';
 import { chain, GraphError, type Node, PARKED, startWalk } from '../graph/graph.js';
 import { runGraph } from '../graph/run-graph.js';
 import { type JsonObject, parseJson, toJson } from '../json.js';
-import { stepTypes } from '../steps/registry.js';
-import type { Action, RecordContext, StepCompiler } from '../steps/step-type.js';
+import { stepKinds } from '../steps/registry.js';
+import { type Action, Notes, type RecordContext, type StepCompiler } from '../steps/step-type.js';
 import { compileExpression } from '../template/expression.js';
 import { isTruthy, present, toList } from '../template/values.js';
 import { number } from '../words.js';
@@ -15,29 +15,37 @@ import { variableFor } from './names.js';
 export type Ending =
   /** `output` is the JSON object of the keys to add. `fallbacks` are the steps that failed and were gone past. */
   | { status: 'succeeded'; output: string; fallbacks: Cause[]; notes?: string }
-  | { status: 'failed'; cause: Cause }
+  | { status: 'failed' | 'skipped'; cause: Cause }
   | { status: 'parked' };
 
-/** Runs one record, given as JSON text, from the top. It never throws. */
-export type Pipeline = (raw: string, gate: Gate) => Promise<Ending>;
+/** Runs one record, given as JSON text, from the top. It never throws. `notes` is filled in on the way. */
+export type Pipeline = (raw: string, gate: Gate, notes?: Notes) => Promise<Ending>;
 
 export function compilePipeline(bundle: Bundle): Pipeline {
   const action = compileSequence(bundle.sequence, bundle);
-  return pipelineOf((record, walk) => action({ input: record, ...record }, walk));
+  return pipelineOf(
+    (record, walk) => action({ input: record, ...record }, walk),
+    bundle.evaluation.judgeSees.includes('passages'),
+  );
 }
 
-export function compilerFor(bundle: Bundle, name: string): StepCompiler {
-  return { bundle, name, sequence: (spec) => compileSequence(spec, bundle) };
+export function compilerFor(bundle: Bundle, name: string, inner?: SequenceSpec): StepCompiler {
+  return { bundle, name, inner: () => compileSequence(inner as SequenceSpec, bundle) };
 }
 
-export function pipelineOf(action: Action): Pipeline {
-  return async (raw, gate) => {
-    const context: RecordContext = { gate, fallbacks: [], fanOutItems: 0 };
+export function pipelineOf(action: Action, keepsPassages = false): Pipeline {
+  return async (raw, gate, notes = new Notes()) => {
+    const context: RecordContext = { gate, fallbacks: [], notes, fanOutItems: 0 };
     try {
       const output = await action(parseJson(raw) as JsonObject, startWalk(context));
       return output === PARKED
         ? { status: 'parked' }
-        : { status: 'succeeded', output: toJson(output), fallbacks: context.fallbacks };
+        : {
+            status: 'succeeded',
+            output: toJson(output),
+            fallbacks: context.fallbacks,
+            notes: keepsPassages ? toJson({ passages: notes.allPassages }) : undefined,
+          };
     } catch (error) {
       return {
         status: 'failed',
@@ -62,9 +70,9 @@ function compileSequence({ steps, outputs }: SequenceSpec, bundle: Bundle): Acti
 }
 
 function compileStep(step: StepSpec, bundle: Bundle): Node<RecordContext> {
-  const type = stepTypes[step.type];
+  const type = stepKinds[step.type];
   if (!type) throw new Error(`This version has no step type "${step.type}".`);
-  let action = type.compile(step.body, compilerFor(bundle, step.fullName));
+  let action = type.compile(step.body, compilerFor(bundle, step.fullName, step.inner));
   if (step.when?.perItem) action = conditional(action, step.when.expression);
   // Each item has its own fallback, so that a failed one keeps its slot.
   if (step.forEach) action = forEach(isolated(action, step), step.forEach, bundle.limits.fanOutItems);
@@ -72,9 +80,10 @@ function compileStep(step: StepSpec, bundle: Bundle): Node<RecordContext> {
   const whole = isolated(action, step);
 
   const name = variableFor(step.name);
+  const effect = type.compileEffect?.(step.body);
   return async (state, walk) => {
     const value = await whole(state, walk);
-    return value === PARKED ? PARKED : { [name]: value, [step.outputKey ?? name]: value };
+    return value === PARKED ? PARKED : { ...effect?.(value, state), [name]: value, [step.outputKey ?? name]: value };
   };
 }
 

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import type { Patience } from '../calls/gate.js';
+import { providerNames } from '../providers/provider.js';
 
 const text = z.string().min(1);
 const positiveInt = z.int().positive();
@@ -14,14 +16,18 @@ const identifier = z
   .string()
   .regex(/^[A-Za-z][\w-]*$/, 'must start with a letter and hold only letters, digits, - and _');
 
+export const scalar = z.union([z.string(), z.number(), z.boolean()]);
+export const keyVariableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, never the key itself');
+
+export const stages = ['pre_retrieval', 'retrieval', 'post_retrieval', 'pre_answer', 'post_answer'] as const;
+
 export const modelConfig = z.strictObject({
-  provider: z.enum(['openai', 'anthropic']).optional(),
+  provider: z.enum(providerNames).optional(),
   model: text.optional(),
   base_url: text.optional(),
-  api_key_env: z
-    .string()
-    .regex(/^[A-Za-z_]\w*$/, 'must be the name of an environment variable, never the key itself')
-    .optional(),
+  api_key_env: keyVariableName.optional(),
   extra_body: z.record(z.string(), z.unknown()).optional(),
   revision: label.optional(),
   context_window: positiveInt.optional(),
@@ -32,8 +38,9 @@ export const modelConfig = z.strictObject({
   max_concurrency: positiveInt.optional(),
   price: z
     .strictObject({
-      input_per_mtok: rate,
-      output_per_mtok: rate,
+      input_per_mtok: rate.optional(),
+      output_per_mtok: rate.optional(),
+      per_request_usd: rate.optional(),
       cache_read_per_mtok: rate.optional(),
       cache_write_per_mtok: rate.optional(),
     })
@@ -45,7 +52,9 @@ export const stepKeys = {
   name: identifier,
   type: z.string().optional(),
   description: z.string().optional(),
+  stage: z.enum(stages).optional(),
   output_key: text.optional(),
+  output: z.boolean().default(true),
   when: expression.optional(),
   for_each: expression.optional(),
   as: z
@@ -76,6 +85,26 @@ export const cache = z.union([z.boolean(), age], cacheChoices);
 /** The upper bound is what a timer can hold. */
 export const timeoutSeconds = z.number().positive().max(2_000_000).default(120);
 
+export const retryConfig = z
+  .strictObject({
+    max_attempts: positiveInt.default(3),
+    retry_on: z.array(z.int().min(400).max(599)).optional(),
+    backoff_seconds: z.number().nonnegative().default(1),
+  })
+  .prefault({});
+
+export const patienceKeys = { timeout_seconds: timeoutSeconds, retry_config: retryConfig };
+
+export function patienceOf({ timeout_seconds, retry_config }: z.output<z.ZodObject<typeof patienceKeys>>): Patience {
+  const { max_attempts, retry_on, backoff_seconds } = retry_config;
+  return {
+    timeoutMs: Math.ceil(timeout_seconds * 1000),
+    retry: { maxAttempts: max_attempts, retryOn: retry_on, backoffMs: backoff_seconds * 1000 },
+  };
+}
+
+export const usualPatience = patienceOf(z.object(patienceKeys).parse({}));
+
 export const pipelineConfig = z.strictObject({
   name: text,
   version: label.optional(),
@@ -102,4 +131,6 @@ export const pipelineConfig = z.strictObject({
   agent_config: z.unknown().optional(),
   fsm_config: z.unknown().optional(),
   rag_config: z.unknown().optional(),
+  profile: z.unknown().optional(),
+  presentation_rules: z.unknown().optional(),
 });

@@ -3,12 +3,15 @@ import type { Price } from '../calls/price.js';
 import type { Endpoint } from '../providers/provider.js';
 
 /** The published price of a model, or nothing where it would be a guess. */
-export async function listPriceOf({ provider, model, baseUrl }: Endpoint): Promise<Price | undefined> {
+export async function listPriceOf(
+  { provider, model, baseUrl }: Endpoint,
+  hasOutput = true,
+): Promise<Price | undefined> {
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
-  const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? provider;
+  const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? (provider === 'voyage' ? 'voyageai' : provider);
   const found = calcPrice({}, model, { providerId });
   if (!found || !isNamed(found.model, model) || variesByHour(found.model)) return undefined;
-  return tiersOf(found.model_price);
+  return tiersOf(hasOutput ? found.model_price : { output_mtok: 0, ...found.model_price });
 }
 
 /** The table matches loosely, and would give `claude-haiku-4-5-typo` a price. Allow only a snapshot's date. */

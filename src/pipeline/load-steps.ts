@@ -16,15 +16,16 @@ export async function loadSequence(
   outer: Names,
   loader: PipelineLoader,
   prefix = '',
+  sources = source.at('steps').items,
 ): Promise<SequenceSpec> {
   const faults: string[] = [];
   const collect = (error: unknown): undefined => {
     if (!(error instanceof RowmillError)) throw error;
     faults.push(error.message);
   };
-  const sources = (source.at('steps').value as unknown[]).map((_, index) => source.at('steps', index));
   const variables = sources.map((step) => variableFor(String(step.at('name').value)));
   const steps: StepSpec[] = [];
+  const shown: StepSpec[] = [];
   let names = outer;
 
   for (const [index, stepSource] of sources.entries()) {
@@ -32,7 +33,9 @@ export async function loadSequence(
     const loaded = await loadStep(stepSource, names, loader, prefix).catch(collect);
     names = names.with(variables[index] as string, loaded?.schema);
     if (!loaded) continue;
-    const { step, schema } = loaded;
+    const { step, schema, binds = [], isOutput } = loaded;
+    names = binds.reduce((inner, name) => inner.with(name), names);
+    if (isOutput) shown.push(step);
     if (step.outputKey) names = names.with(step.outputKey, schema);
 
     const twin = steps.find((other) => keysOf(other).some((key) => keysOf(step).includes(key)));
@@ -59,7 +62,7 @@ export async function loadSequence(
   if (faults.length > 0) throw new RowmillError('bad_pipeline', [...new Set(faults)].join('\n'));
   const outputs: SequenceSpec['outputs'] = listed
     ? Object.entries(listed).map(([key, expression]) => [key, String(expression)])
-    : steps.map(({ name, outputKey }) => [outputKey ?? name, variableFor(name)]);
+    : shown.map(({ name, outputKey }) => [outputKey ?? name, variableFor(name)]);
   return { steps, outputs };
 }
 
@@ -72,13 +75,17 @@ async function loadStep(
   outer: Names,
   loader: PipelineLoader,
   prefix: string,
-): Promise<{ step: StepSpec; schema?: JsonObject }> {
+): Promise<{ step: StepSpec; schema?: JsonObject; binds?: string[]; isOutput: boolean }> {
   const typeName = source.check(
     z.object({ type: z.enum(Object.keys(stepTypes)).default(impliedType(source.value)) }),
   ).type;
   const type = stepTypes[typeName] as (typeof stepTypes)[string];
   const config = source.check(z.strictObject({ ...stepKeys, ...type.keys }) as z.ZodObject<typeof stepKeys>);
-  const { name, for_each: list, as = 'item', when } = config;
+  const { name, for_each: list, as = 'item', when, stage } = config;
+  if (stage && type.stages && !type.stages.includes(stage))
+    loader.warn(
+      `${source.at('stage').where}: a ${typeName} step usually has the stage ${type.stages.join(' or ')}. Steps run in the order listed, whatever their stage.`,
+    );
   if (reservedNames.includes(name))
     throw source.at('name').fault(`"${name}" has a meaning in templates. Give the step another name.`);
   if (config.as && !list) throw source.at('as').fault('"as" names the item of a for_each, and this step has none.');
@@ -94,7 +101,13 @@ async function loadStep(
 
   const fullName = prefix + name;
   const sequence = (): Promise<SequenceSpec> => loadSequence(source, names, loader, `${fullName}.`);
-  const { body, schema } = await type.load(config, { ...loader, name: fullName, source, names, sequence });
+  const { body, schema, inner, binds } = await type.load(config, {
+    ...loader,
+    name: fullName,
+    source,
+    names,
+    sequence,
+  });
   const step: StepSpec = {
     type: typeName,
     name,
@@ -103,9 +116,11 @@ async function loadStep(
     when: when ? { expression: when, perItem: Boolean(list) && tested.some(({ path }) => path[0] === as) } : undefined,
     forEach: list ? { expression: list, as } : undefined,
     onError: config.on_error === 'continue' ? { fallback: config.fallback ?? null } : undefined,
+    stage,
+    inner,
     body,
   };
-  return { step, schema: list || config.fallback !== undefined ? undefined : schema };
+  return { step, binds, isOutput: config.output, schema: list || config.fallback !== undefined ? undefined : schema };
 }
 
 function impliedType(step: unknown): string {

@@ -2,6 +2,10 @@ import { statSync } from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Environment } from '../environment.js';
 import { evalConfig, JUDGE_STEP, loadEvaluation, type Nightly, nightlyOf } from '../evals/config.js';
+import { ragSteps } from '../patterns/rag.js';
+import { usesOf } from '../providers/catalogue.js';
+import type { Collection } from '../retrieval/collection.js';
+import { ragConfig, withCollection } from '../retrieval/config.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import type { Bundle, Model, PromptVersion } from './bundle.js';
 import { pipelineConfig } from './config.js';
@@ -32,8 +36,8 @@ export async function loadPipeline(
     { env },
   );
   const config = source.check(pipelineConfig);
-  const unsupported = (['agent_config', 'fsm_config', 'rag_config'] as const).find((key) => config[key] !== undefined);
-  if (unsupported || !['simple-chain', 'dynamic-prompt'].includes(config.pattern)) {
+  const unsupported = (['agent_config', 'fsm_config'] as const).find((key) => config[key] !== undefined);
+  if (unsupported || !['simple-chain', 'dynamic-prompt', 'rag-pipeline'].includes(config.pattern)) {
     throw source
       .at(unsupported ?? 'pattern')
       .fault(`this version runs chains of steps, and cannot run ${unsupported ?? config.pattern}.`);
@@ -44,24 +48,50 @@ export async function loadPipeline(
   const models = new Map<string, Model>();
   const prompts: PromptVersion[] = [];
   let lastModel: string | undefined;
+  let collections: Collection[] = [];
+  let lastCollection: Collection | undefined;
   const loader: PipelineLoader = {
+    root: source,
+    env,
+    simulate,
+    lastCollection: () => lastCollection,
+    useCollection(collection, at) {
+      collections = withCollection(collections, collection, at);
+      lastCollection = collection;
+      return collection;
+    },
     warn,
     lastModel: () => lastModel,
     notePrompt: (prompt) => void prompts.push(prompt),
     // A pipeline saved on Windows may spell its paths with backslashes.
     pathOf: (given) => (isAbsolute(given) ? given : join(dirname(file), given.replaceAll('\\', '/'))),
-    async model(name) {
+    async model(name, use) {
       const own = Object.hasOwn(config.models, name) ? config.models[name] : undefined;
       const model =
-        models.get(name) ?? (await resolveModel(name, own ?? {}, source.at('models', name), { env, simulate, warn }));
+        models.get(name) ??
+        (await resolveModel(name, use, own ?? {}, source.at('models', name), { env, simulate, warn }));
       models.set(name, model);
-      lastModel = name;
+      if (!usesOf(model).includes(use))
+        throw source.at('models', name).fault(`"${name}" cannot be used to ${use}: its provider is ${model.provider}.`);
+      if (use === 'chat') lastModel = name;
       return model;
     },
   };
 
   const names = new Names();
-  const sequence = await loadSequence(source, names, loader);
+  source.at('rag_config').check(ragConfig.optional());
+  const steps = source.at('steps').items;
+  const sequence = await loadSequence(
+    source,
+    names,
+    loader,
+    '',
+    config.pattern === 'rag-pipeline' ? ragSteps(steps, loader) : steps,
+  );
+  if (config.rag_config && collections.length === 0)
+    throw source
+      .at('rag_config')
+      .fault('nothing uses rag_config. Add "pattern: rag-pipeline", or a step with "type: retrieve".');
   const judging = source.at('eval_config').check(evalConfig.nullish()) ?? evalConfig.parse({});
   const judgeLoader = {
     ...loader,
@@ -76,6 +106,7 @@ export async function loadPipeline(
     simulated: simulate,
     key: config.key,
     models: [...models.values()],
+    collections,
     sequence,
     evaluation,
     prompts,

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import type { Price } from '../calls/price.js';
 import { type Environment, variable } from '../environment.js';
-import { providerOf, vendors } from '../providers/catalogue.js';
-import { type Endpoint, type ProviderName, SIMULATOR_URL } from '../providers/provider.js';
+import { providerOf, usesOf, vendors } from '../providers/catalogue.js';
+import { type Endpoint, type ModelUse, type ProviderName, SIMULATOR_URL } from '../providers/provider.js';
 import type { Model } from './bundle.js';
 import type { modelConfig } from './config.js';
 import { listPriceOf } from './list-prices.js';
@@ -20,6 +20,8 @@ export interface ModelContext {
 const reservedParameters = [
   'model',
   'messages',
+  'input',
+  'documents',
   'system',
   'max_tokens',
   'max_completion_tokens',
@@ -33,6 +35,7 @@ const LOWEST_LIKELY_RATE = 0.001;
 
 export async function resolveModel(
   name: string,
+  use: ModelUse,
   config: ModelConfig,
   source: Source,
   context: ModelContext,
@@ -43,6 +46,15 @@ export async function resolveModel(
     throw source
       .at('extra_body', reserved)
       .fault(`"${reserved}" cannot be set in extra_body, because Rowmill sets it.`);
+
+  const needed =
+    use === 'chat'
+      ? (['input_per_mtok', 'output_per_mtok'] as const)
+      : config.price?.per_request_usd === undefined
+        ? (['input_per_mtok'] as const)
+        : [];
+  const lacking = config.price && needed.find((rate) => config.price?.[rate] === undefined);
+  if (lacking) throw source.at('price').fault(`"${lacking}" is missing; add it.`);
 
   const vendor = vendors[provider];
   const endpoint: Endpoint = {
@@ -55,7 +67,7 @@ export async function resolveModel(
     extraBody: config.extra_body,
     contextWindow: config.context_window,
   };
-  if (Object.values(config.price ?? {}).some((rate) => rate > 0 && rate < LOWEST_LIKELY_RATE)) {
+  if (Object.values({ ...config.price, per_request_usd: 0 }).some((rate) => rate > 0 && rate < LOWEST_LIKELY_RATE)) {
     context.warn(
       `${source.at('price').where}: the price of "${name}" looks like dollars per token. Give dollars per million tokens.`,
     );
@@ -66,12 +78,14 @@ export async function resolveModel(
     name,
     revision: config.revision,
     limits: { rpm, tpm, itpm, otpm, maxConcurrency: config.max_concurrency },
-    price: config.price ? ownPrice(config.price, provider) : await listPriceOf(endpoint),
+    price: config.price
+      ? ownPrice(config.price, provider)
+      : await listPriceOf(endpoint, use !== 'embed' && usesOf(endpoint).includes('chat')),
     isListPrice: !config.price,
   };
 }
 
-function checkedUrl(text: string, where: string): string {
+export function checkedUrl(text: string, where: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol))
     throw faultAt(where, 'the base URL must start with http:// or https://.');
@@ -85,13 +99,14 @@ function checkedUrl(text: string, where: string): string {
 }
 
 function ownPrice(price: NonNullable<ModelConfig['price']>, provider: ProviderName): Price {
-  const input = price.input_per_mtok;
+  const input = price.input_per_mtok ?? 0;
   const cacheWrite = price.cache_write_per_mtok ?? (provider === 'anthropic' ? input * 1.25 : input);
   const cacheRead = price.cache_read_per_mtok ?? input;
   return [
     {
       abovePromptTokens: 0,
-      rates: { input, cacheRead, cacheWrite, cacheWriteHour: input * 2, output: price.output_per_mtok },
+      perRequestUsd: price.per_request_usd,
+      rates: { input, cacheRead, cacheWrite, cacheWriteHour: input * 2, output: price.output_per_mtok ?? 0 },
     },
   ];
 }

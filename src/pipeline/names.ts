@@ -4,8 +4,8 @@ import { type Read, readsOf } from '../template/reads.js';
 import { parseExpression, parseTemplate, TemplateError } from '../template/syntax.js';
 import { compileTemplate } from '../template/template.js';
 import { suggest } from '../words.js';
-import type { Section } from './prompt.js';
-import { faultAt, type Source } from './source.js';
+import { parsePrompt, type Section } from './prompt.js';
+import { faultAt, readText, type Source } from './source.js';
 
 /** A name that no step gives, so the records must. */
 export interface FieldUse extends Omit<Read, 'line'> {
@@ -32,6 +32,10 @@ export class Names {
     return new Names(this.fields, new Map([...this.bound, [name, schema]]), this.tested);
   }
 
+  has(name: string): boolean {
+    return this.bound.has(name);
+  }
+
   guardedBy(reads: readonly Read[]): Names {
     return new Names(this.fields, this.bound, [
       ...this.tested,
@@ -45,15 +49,13 @@ export class Names {
     return this.bound.has(key) ? [] : holders.map(([name]) => name).reverse();
   }
 
-  useTemplate({ text, whereIs }: Section): void {
-    try {
-      compileTemplate(text);
-    } catch (error) {
-      throw error instanceof TemplateError
-        ? faultAt(whereIs(error.line), `this template cannot be read: ${sentence(error)}`)
-        : error;
-    }
-    for (const read of readsOf(parseTemplate(text))) this.use(read, whereIs(read.line));
+  useTemplate(section: Section): void {
+    for (const read of readsOfSection(section)) this.use(read, section.whereIs(read.line));
+  }
+
+  /** For a template that stands in the config itself. */
+  useText(text: string, { where }: Source): void {
+    this.useTemplate({ text, whereIs: () => where });
   }
 
   useExpression(source: Source): void {
@@ -65,6 +67,22 @@ export class Names {
     if (!this.bound.has(root)) this.fields.push({ path, where, optional: optional || this.tested.includes(root) });
     const problem = unknownProperty(this.bound.get(root), rest);
     if (problem) throw faultAt(where, `"${path.join('.')}" is not in the output_schema of "${root}". ${problem}`);
+  }
+}
+
+export function readsOfPrompt(file: string, where: string): Read[] {
+  const { system, user } = parsePrompt(file, readText(file, where));
+  return [system, user].flatMap(readsOfSection);
+}
+
+function readsOfSection({ text, whereIs }: Section): Read[] {
+  try {
+    compileTemplate(text);
+    return readsOf(parseTemplate(text));
+  } catch (error) {
+    throw error instanceof TemplateError
+      ? faultAt(whereIs(error.line), `this template cannot be read: ${sentence(error)}`)
+      : error;
   }
 }
 

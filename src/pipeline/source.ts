@@ -64,6 +64,15 @@ export class Source {
     return new Source(this.file, [...this.path, ...keys], value);
   }
 
+  /** A value of our own making, whose faults are laid at this one's door. */
+  standIn(value: unknown): Source {
+    return new Source(this.file, this.path, value);
+  }
+
+  get items(): Source[] {
+    return ((this.value ?? []) as unknown[]).map((_, index) => this.at(index));
+  }
+
   /** `file:line` of this value, or of the nearest one around it that is written down. */
   get where(): string {
     let node: unknown = this.file.document.contents;

@@ -4,11 +4,11 @@ import { isObject, type JsonObject } from '../json.js';
 import { markPrefix } from './cached-prefix.js';
 import { takesTemperature } from './catalogue.js';
 import { type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
-import { type Dialect, type DialectOptions, promptTokens, type Reply, type Usage } from './provider.js';
+import { type ChatSettings, type Connection, type Dialect, promptTokens, type Reply, type Usage } from './provider.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
 /** The Messages API. */
-export function dialect({ endpoint, settings, apiKey, fetch }: DialectOptions): Dialect {
+export function dialect({ endpoint, apiKey, fetch }: Connection, settings: ChatSettings): Dialect {
   const client = new Anthropic({
     baseURL: endpoint.baseUrl,
     // Without a key of its own, the SDK would go looking for one on this machine.

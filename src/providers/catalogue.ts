@@ -1,4 +1,4 @@
-import type { Endpoint, ProviderName } from './provider.js';
+import { type Endpoint, type ModelUse, type ProviderName, providerNames } from './provider.js';
 
 /** What can be known of a model from its name, before any call. */
 export const vendors = {
@@ -7,19 +7,39 @@ export const vendors = {
     baseUrlVariable: 'OPENAI_BASE_URL',
     keyVariable: 'OPENAI_API_KEY',
     models: /^(ft:)?(gpt-\d|o\d|chatgpt-)/,
+    uses: ['chat', 'embed', 'rerank'],
   },
   anthropic: {
     baseUrl: 'https://api.anthropic.com',
     baseUrlVariable: 'ANTHROPIC_BASE_URL',
     keyVariable: 'ANTHROPIC_API_KEY',
     models: /^claude-/,
+    uses: ['chat', 'rerank'],
+  },
+  voyage: {
+    baseUrl: 'https://api.voyageai.com/v1',
+    baseUrlVariable: 'VOYAGE_BASE_URL',
+    keyVariable: 'VOYAGE_API_KEY',
+    models: /^(voyage-|rerank-\d)/,
+    uses: ['embed', 'rerank'],
+  },
+  cohere: {
+    baseUrl: 'https://api.cohere.com/v2',
+    baseUrlVariable: 'COHERE_BASE_URL',
+    keyVariable: 'COHERE_API_KEY',
+    models: /^rerank-\D/,
+    uses: ['rerank'],
   },
 } as const;
 
 type Named = Pick<Endpoint, 'provider' | 'model'>;
 
 export function providerOf(model: string): ProviderName {
-  return vendors.anthropic.models.test(model) ? 'anthropic' : 'openai';
+  return providerNames.find((name) => vendors[name].models.test(model)) ?? 'openai';
+}
+
+export function usesOf({ provider }: Named): readonly ModelUse[] {
+  return vendors[provider].uses;
 }
 
 export function isVendorModel({ provider, model }: Named): boolean {

@@ -33,6 +33,7 @@ export const remedies = {
   authentication: 'pause',
   out_of_credit: 'pause',
   unknown_model: 'pause',
+  missing_index: 'pause',
 } as const satisfies Record<string, Remedy>;
 
 export type FaultCategory = keyof typeof remedies;
@@ -42,6 +43,16 @@ export interface Fault {
   message: string;
   status?: number;
   retryAfterMs?: number;
+}
+
+/** How a service that is not a model reports a fault. */
+export class ServiceError extends Error {
+  constructor(
+    readonly category: FaultCategory,
+    message: string,
+  ) {
+    super(message);
+  }
 }
 
 /** The parts of an error body that tell faults apart, whichever server wrote it. */

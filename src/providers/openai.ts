@@ -4,13 +4,20 @@ import type { JsonObject } from '../json.js';
 import { markPrefix } from './cached-prefix.js';
 import { hasCacheBreakpoints, isVendorModel, takesTemperature } from './catalogue.js';
 import { type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
-import type { Dialect, DialectOptions, Endpoint, Reply, Usage } from './provider.js';
+import type { ChatSettings, Connection, Dialect, Endpoint, Reply, Usage } from './provider.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
-/** Chat Completions, which OpenAI and every compatible server speak. */
-export function dialect({ endpoint, settings, apiKey, fetch }: DialectOptions): Dialect {
+export const openAiHeaders = {
+  limitHeaders: {
+    rpm: ['x-ratelimit-limit-requests'],
+    tpm: ['x-ratelimit-limit-tokens', 'x-ratelimit-limit-project-tokens'],
+  },
+  requestIdHeader: 'x-request-id',
+};
+
+export function clientFor({ endpoint, apiKey, fetch }: Connection): OpenAI {
   const isOwnKey = endpoint.keyVariable === 'OPENAI_API_KEY';
-  const client = new OpenAI({
+  return new OpenAI({
     baseURL: endpoint.baseUrl,
     apiKey: apiKey ?? 'unused',
     ...(!apiKey && { defaultHeaders: { Authorization: null } }),
@@ -19,6 +26,12 @@ export function dialect({ endpoint, settings, apiKey, fetch }: DialectOptions): 
     logLevel: 'off',
     fetch,
   });
+}
+
+/** Chat Completions, which OpenAI and every compatible server speak. */
+export function dialect(connection: Connection, settings: ChatSettings): Dialect {
+  const { endpoint } = connection;
+  const client = clientFor(connection);
   const { schema, temperature, cachedPrefix } = settings;
   const format = schema && responseFormat(schema, endpoint);
   // OpenAI's newer models refuse the old name; some compatible servers ignore the new one.
@@ -54,11 +67,7 @@ export function dialect({ endpoint, settings, apiKey, fetch }: DialectOptions): 
       response_format: /response_format|schema/i,
       prompt_cache_options: /prompt_cache/i,
     },
-    limitHeaders: {
-      rpm: ['x-ratelimit-limit-requests'],
-      tpm: ['x-ratelimit-limit-tokens', 'x-ratelimit-limit-project-tokens'],
-    },
-    requestIdHeader: 'x-request-id',
+    ...openAiHeaders,
   };
 }
 

@@ -1,7 +1,9 @@
 import type { JsonObject } from '../json.js';
 import type { Fault } from './faults.js';
 
-export type ProviderName = 'openai' | 'anthropic';
+export const providerNames = ['openai', 'anthropic', 'voyage', 'cohere'] as const;
+export type ProviderName = (typeof providerNames)[number];
+export type ModelUse = 'chat' | 'embed' | 'rerank';
 
 /** Stands in for the address of every model under `--simulate`, so that no real run can share its replies. */
 export const SIMULATOR_URL = 'http://simulator.invalid';
@@ -32,10 +34,19 @@ export interface Message {
   content: string;
 }
 
+export type TextKind = 'query' | 'document';
+
+export interface Ranking {
+  query: string;
+  documents: string[];
+}
+
 export const tokenClasses = ['input', 'cacheRead', 'cacheWrite', 'cacheWriteHour', 'output'] as const;
 
 /** No token is in two classes. Reasoning tokens are part of `output`. */
 export type Usage = Record<(typeof tokenClasses)[number], number>;
+
+export const noUsage: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 };
 
 export function promptTokens(usage: Usage): number {
   return usage.input + usage.cacheRead + usage.cacheWrite + usage.cacheWriteHour;
@@ -48,8 +59,12 @@ export type PerMinute = Partial<Record<Meter, number>>;
 /** What a response said. A fault may come with text and usage: a cut-off reply is paid for too. */
 export interface Reply {
   text?: string;
+  /** In place of `text`, when several calls went as one request. */
+  parts?: string[];
   fault?: Fault;
   usage?: Usage;
+  /** How many requests it is billed as, where that has a price. Default: 1. */
+  requests?: number;
   answeredBy?: string;
 }
 
@@ -61,23 +76,23 @@ export interface Exchange extends Reply {
 }
 
 /** Sends one request, once. It never throws: whatever goes wrong is the exchange's fault. */
-export type Chat = (messages: readonly Message[]) => Promise<Exchange>;
+export type Client<Input> = (input: Input) => Promise<Exchange>;
 
 /** One wire protocol, set up for one step. */
-export interface Dialect {
+export interface Dialect<Input = readonly Message[]> {
   /** `refused` holds the optional parameters that this server has turned down. */
-  bodyOf(messages: readonly Message[], refused: ReadonlySet<string>): JsonObject;
+  bodyOf(input: Input, refused: ReadonlySet<string>): JsonObject;
   post(body: JsonObject, options: { timeout: number; fetchOptions: object }): Promise<unknown>;
-  read(body: JsonObject): Reply;
+  read(body: JsonObject, input: Input): Reply;
   /** The parameters that we can do without, and how a complaint about each is known. */
   optional: Readonly<Record<string, RegExp>>;
   limitHeaders: Partial<Record<Meter, readonly string[]>>;
   requestIdHeader: string;
 }
 
-export interface DialectOptions {
+export interface Connection {
   endpoint: Endpoint;
-  settings: ChatSettings;
+  timeoutMs: number;
   apiKey: string | undefined;
   fetch: typeof globalThis.fetch;
 }

@@ -1,13 +1,19 @@
 import { type Environment, variable } from '../environment.js';
 import { hashOf } from '../hash.js';
-import { chatOver } from './chat.js';
-import { type Chat, type ChatSettings, type Endpoint, SIMULATOR_URL } from './provider.js';
+import { clientOver } from './client.js';
+import { hiddenFault } from './hidden-faults.js';
+import {
+  type ChatSettings,
+  type Client,
+  type Connection,
+  type Dialect,
+  type Endpoint,
+  type Message,
+  type Ranking,
+  SIMULATOR_URL,
+  type TextKind,
+} from './provider.js';
 import { fetchOver, httpTransport, type Transport } from './transport.js';
-
-const dialects = {
-  openai: () => import('./openai.js'),
-  anthropic: () => import('./anthropic.js'),
-};
 
 /** One worker's connections and keys. An SDK is loaded when a step first needs it. */
 export class Providers {
@@ -16,13 +22,28 @@ export class Providers {
 
   constructor(private readonly env: Environment) {}
 
-  async open(endpoint: Endpoint, settings: ChatSettings): Promise<Chat> {
-    const problem = keyProblem(endpoint, this.env);
-    if (problem)
-      return async () => ({ billable: false, fault: { category: 'missing_key', message: `On a worker, ${problem}.` } });
-    const [{ dialect }, transport] = await Promise.all([dialects[endpoint.provider](), this.transportFor(endpoint)]);
-    const options = { endpoint, settings, apiKey: this.keyOf(endpoint), fetch: fetchOver(transport) };
-    return chatOver(dialect(options), options);
+  async chat(endpoint: Endpoint, settings: ChatSettings): Promise<Client<readonly Message[]>> {
+    const send = await this.open(endpoint, settings.timeoutMs, async (connection) => {
+      const { dialect } = await (endpoint.provider === 'anthropic' ? import('./anthropic.js') : import('./openai.js'));
+      return dialect(connection, settings);
+    });
+    return async (messages) => {
+      const exchange = await send(messages);
+      exchange.fault ??= hiddenFault(exchange, messages, endpoint);
+      return exchange;
+    };
+  }
+
+  embedder(endpoint: Endpoint, kind: TextKind, timeoutMs: number): Promise<Client<readonly string[]>> {
+    return this.open(endpoint, timeoutMs, async (connection) =>
+      (await import('./retrieval.js')).embeddingDialect(connection, kind),
+    );
+  }
+
+  reranker(endpoint: Endpoint, timeoutMs: number): Promise<Client<Ranking>> {
+    return this.open(endpoint, timeoutMs, async (connection) =>
+      (await import('./retrieval.js')).rerankDialect(connection),
+    );
   }
 
   /** Names the quota that a call draws on, without giving the key away. */
@@ -32,6 +53,23 @@ export class Providers {
 
   async close(): Promise<void> {
     await (await this.network)?.close();
+  }
+
+  private async open<Input>(
+    endpoint: Endpoint,
+    timeoutMs: number,
+    dialectOf: (connection: Connection) => Promise<Dialect<Input>>,
+  ): Promise<Client<Input>> {
+    const problem = keyProblem(endpoint, this.env);
+    if (problem)
+      return async () => ({ billable: false, fault: { category: 'missing_key', message: `On a worker, ${problem}.` } });
+    const connection = {
+      endpoint,
+      timeoutMs,
+      apiKey: this.keyOf(endpoint),
+      fetch: fetchOver(await this.transportFor(endpoint)),
+    };
+    return clientOver(await dialectOf(connection), connection);
   }
 
   private keyOf({ keyVariable }: Endpoint): string | undefined {

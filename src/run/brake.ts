@@ -1,3 +1,4 @@
+import type { Wait } from '../backend/protocol.js';
 import type { Fault } from '../providers/faults.js';
 import type { PauseReason } from '../store/runs.js';
 import { duration } from '../words.js';
@@ -34,8 +35,9 @@ export class Brake {
     return Date.now() >= this.deadline;
   }
 
-  get waitingFor(): string | undefined {
-    return this.halt ? 'the calls in flight to end' : this.rest?.reason;
+  get waitingFor(): Wait | undefined {
+    if (this.halt) return { kind: 'stopping', words: 'the calls in flight to end' };
+    return this.rest && { kind: 'provider', words: this.rest.reason };
   }
 
   /** The first reason stands, unless the run is cancelled. */

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rowsOf } from '../dataset/rows.js';
-import type { Environment } from '../environment.js';
 import { readCases, recordOf } from '../evals/cases.js';
+import { type StateOptions, stateDirOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
 import { type LoadedPipeline, loadPipeline } from '../pipeline/load.js';
 import { keyProblem } from '../providers/providers.js';
+import { unfilledCollections } from '../retrieval/indexes.js';
 import { causesOf, Records } from '../store/records.js';
 import { createRun } from '../store/runs.js';
 import { Store, using } from '../store/store.js';
@@ -13,11 +14,9 @@ import { importRows } from './import.js';
 
 const MAX_LISTED_LINES = 100;
 
-export interface CheckOptions {
+export interface CheckOptions extends StateOptions {
   pipeline: string;
   input?: string;
-  /** Default: `process.env`. */
-  env?: Environment;
 }
 
 export interface CheckReport {
@@ -39,13 +38,14 @@ export interface CheckReport {
 }
 
 /** Finds every fault that can be found without a call. It stores nothing. */
-export async function check({ pipeline: path, input, env = process.env }: CheckOptions): Promise<CheckReport> {
+export async function check({ pipeline: path, input, state, env = process.env }: CheckOptions): Promise<CheckReport> {
   const pipeline = await loadPipeline(path, { env });
   const { bundle } = pipeline;
   const keyWarnings = bundle.models
     .flatMap((model) => keyProblem(model, env) ?? [])
     .map((problem) => `${problem}, so a run here needs --simulate.`);
   const warnings = [...pipeline.warnings, ...checkPrices(bundle, bundle.cost.budgetUsd), ...new Set(keyWarnings)];
+  warnings.push(...(await unfilledCollections(bundle, stateDirOf({ state, env }), env)));
   const { cases, schedule } = pipeline.nightly;
   if (schedule || existsSync(cases))
     for (const testCase of await readCases(cases)) recordOf(testCase, cases, bundle.evaluation);
@@ -53,7 +53,7 @@ export async function check({ pipeline: path, input, env = process.env }: CheckO
   return {
     ok: !report?.unreadable,
     pipeline: { name: bundle.name, hash: hashOfPipeline(bundle) },
-    steps: bundle.sequence.steps.map(({ name }) => name),
+    steps: bundle.sequence.steps.map(({ name, stage }) => (stage ? `${name} (${stage})` : name)),
     models: bundle.models.map(({ name, provider, baseUrl, price }) => ({
       name,
       provider,

@@ -88,7 +88,8 @@ export class Desk {
       ask.model && modelNamed(this.bundle, ask.model.name).price,
     );
     if (cost) this.watchCost(ask, entry, cost);
-    if (ask.model && this.isProvidersFault(tell, ask.model.name, exchange.fault)) return PARK;
+    const service = ask.model?.name ?? ask.service;
+    if (service && this.isProvidersFault(tell, service, exchange.fault)) return PARK;
     return !isFinal || this.replies.save(ask, exchange as Outcome) ? null : this.standing(ask);
   }
 
@@ -201,7 +202,8 @@ export class Desk {
     const remedy = fault && remedies[fault.category];
     if (!fault || remedy === 'fail') this.health.answered(model, callId);
     if (fault && remedy === 'pause') {
-      if (this.host.mayCall(ask.job)) this.host.pause('provider', pauseMessage(this.bundle, model, fault));
+      if (this.host.mayCall(ask.job))
+        this.host.pause('provider', ask.model ? pauseMessage(this.bundle, model, fault) : `${model}: ${fault.message}`);
       return true;
     }
     if (!fault || remedy !== 'retry') return false;

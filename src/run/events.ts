@@ -20,6 +20,8 @@ export interface Progress {
 }
 
 export interface Listeners {
+  /** Called once the run is in the store, and others can see it. */
+  onStart?(runId: string): void;
   /** Things that a person should read: which run this is, and warnings. */
   onNotice?(notice: Notice): void;
   /** Called a few times a second. */

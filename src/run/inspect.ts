@@ -7,12 +7,15 @@ import { parseJson, toJson } from '../json.js';
 import type { StateOptions } from '../options.js';
 import { compilePipeline } from '../pipeline/compile.js';
 import type { Message } from '../providers/provider.js';
+import type { Passage } from '../retrieval/collection.js';
+import { Notes } from '../steps/step-type.js';
 import { type Attempt, attemptsAt, costOfRecord } from '../store/ledger-reports.js';
 import { causesOf, Records, type StoredRecord } from '../store/records.js';
 import { Replies } from '../store/replies.js';
 import { bundleOf, type Run } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
+import { shorten } from '../words.js';
 import { subjectOf } from './quality.js';
 import { withRun } from './reports.js';
 
@@ -20,7 +23,8 @@ export interface InspectedCall {
   step: string;
   /** The step, with the item in a fan-out and the number of a re-ask: `verdicts[2]#1`. */
   place: string;
-  /** Null, like `messages`, for a code step. */
+  /** An embedding, a search or a reranking is a `request`. */
+  kind: 'chat' | 'request' | 'code';
   model: string | null;
   messages: Message[] | null;
   reply: string | null;
@@ -34,7 +38,7 @@ export interface InspectedCall {
 export interface Inspection {
   run_id: string;
   line: number;
-  status: 'succeeded' | 'failed' | 'pending';
+  status: 'succeeded' | 'failed' | 'skipped' | 'pending';
   /** The text of the line, if it could not be read. */
   record: unknown;
   output: unknown;
@@ -43,6 +47,8 @@ export interface Inspection {
   cost_usd: number | null;
   /** Null unless the record was in the sample, and has been judged. */
   verdict: (Example & { rubric_scores: Record<string, number>; suggested_fix: string | null }) | null;
+  /** What its retrieve steps found. */
+  passages: Passage[];
   calls: InspectedCall[];
 }
 
@@ -56,7 +62,8 @@ export async function inspect(
     const { line, raw, status, output, causes } = findRecord(store, run, which);
     const calls: InspectedCall[] = [];
     const [bundle, gate] = [bundleOf(store, run), replayGate(store, run, line, calls)];
-    if (raw.startsWith('{')) await compilePipeline(bundle)(raw, gate);
+    const notes = new Notes();
+    if (raw.startsWith('{')) await compilePipeline(bundle)(raw, gate, notes);
     const sampled = new Samples(store, run).all().find((other) => other.line === line);
     if (sampled && status === 'succeeded')
       await compileJudge(bundle)(toJson(subjectOf(new Records(store, run), sampled)), gate);
@@ -73,6 +80,7 @@ export async function inspect(
         sampled && verdict
           ? { ...exampleOf(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }
           : null,
+      passages: notes.allPassages,
       calls,
     };
   });
@@ -94,6 +102,7 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
 
   async function replay(
     { step, place }: Call,
+    kind: InspectedCall['kind'],
     model: string | null,
     messages: Message[] | null,
   ): Promise<string | Parked> {
@@ -102,9 +111,11 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
     calls.push({
       step,
       place,
+      kind,
       model,
       messages,
-      reply: outcome?.text ?? null,
+      reply:
+        outcome?.text === undefined ? null : shorten(outcome.text, kind === 'request' ? 500 : Number.POSITIVE_INFINITY),
       problem: outcome?.fault?.message ?? null,
       reused: isReused,
       attempts,
@@ -113,8 +124,9 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
   }
 
   return {
-    chat: (call, { model }, messages) => replay(call, model.name, [...messages]),
-    compute: (call) => replay(call, null, null),
+    chat: (call, { model }, messages) => replay(call, 'chat', model.name, [...messages]),
+    request: (call, { name }) => replay(call, 'request', name, null),
+    compute: (call) => replay(call, 'code', null, null),
     reject(place, problem) {
       for (const call of calls) if (call.place === place) call.problem = problem;
     },

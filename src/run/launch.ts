@@ -11,6 +11,8 @@ import { type ResumeOptions, Session } from './session.js';
 export interface Filled {
   /** Of the input. With it, an unfinished run of the same pipeline, input and output is resumed. */
   hash?: string;
+  /** Default: any may be. */
+  mayResume?(earlier: Run): boolean;
   warnings: string[];
   /** Work that only a new run needs. */
   ifNew?(): void;
@@ -47,7 +49,12 @@ async function fillOrFind(
   const { settings, pipelineHash } = draft.run;
   let owned: Owned | undefined;
   try {
-    const { hash, warnings, ifNew } = await fill(store, draft.run, () => {
+    const {
+      hash,
+      mayResume = () => true,
+      warnings,
+      ifNew,
+    } = await fill(store, draft.run, () => {
       signal?.throwIfAborted();
       reporter.progress(draft.run, 'the input to be read');
     });
@@ -55,7 +62,7 @@ async function fillOrFind(
     const identity = hash
       ? hashOf(JSON.stringify([pipelineHash, hash, settings.output, settings.reusesEarlierRuns]))
       : null;
-    const earlier = identity && unfinishedRuns(store).find((other) => other.identity === identity);
+    const earlier = identity && unfinishedRuns(store).find((other) => other.identity === identity && mayResume(other));
     if (!earlier) ifNew?.();
     owned = earlier ? takeOver(store, earlier) : draft;
     Object.assign(owned.run, { identity, settings: { ...owned.run.settings, keep: undefined, ...settings } });

@@ -68,7 +68,7 @@ export async function writeOutput(store: Store, run: Run, path: string): Promise
   try {
     await mkdir(dirname(path), { recursive: true });
     for (const record of new Records(store, run).inOrder()) {
-      if (!record.status) continue;
+      if (!record.status || record.status === 'skipped') continue;
       written[record.status]++;
       const flushing =
         record.status === 'succeeded'

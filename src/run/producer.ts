@@ -1,5 +1,5 @@
 import type { Backend, Letter } from '../backend/backend.js';
-import { type Request, type Response, TICK_MS } from '../backend/protocol.js';
+import { type Request, type Response, TICK_MS, type Wait } from '../backend/protocol.js';
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { Records, type Result } from '../store/records.js';
@@ -36,7 +36,7 @@ export class Producer {
   private readonly brake: Brake;
   private readonly failureRate: FailureRate;
   private readonly outbox = new Map<string, Response[]>();
-  private readonly workersWait = new Map<string, string | undefined>();
+  private readonly workersWait = new Map<string, Wait | undefined>();
   /** Jobs that are over, whose open calls are yet to be given up. */
   private readonly closedJobs: string[] = [];
   private finish?: { resolve(halt: Halt | undefined): void; reject(error: unknown): void };
@@ -91,7 +91,7 @@ export class Producer {
     const { backend, run, reporter } = this.setup;
     const ticker = setInterval(() => {
       this.step(() => this.tick());
-      if (this.finish) reporter.progress(run, this.waitingFor());
+      if (this.finish) reporter.progress(run, this.waitingFor().words);
     }, TICK_MS);
     try {
       return await new Promise((resolve, reject) => {
@@ -226,19 +226,23 @@ export class Producer {
     if (backend.isConnected) for (const dispatcher of this.dispatchers) dispatcher.tick();
   }
 
-  private waitingFor(): string {
+  private waitingFor(): Wait {
     const { backend, run } = this.setup;
     const [running, judging] = this.dispatchers;
     const workers = [...running.workers, ...judging.workers];
-    if (!backend.isConnected) return 'Redis to come back';
+    if (!backend.isConnected) return { kind: 'redis', words: 'Redis to come back' };
     if (this.brake.waitingFor) return this.brake.waitingFor;
     const awaitsJudge = !judging.isIdle && (running.isIdle || this.quality.toRun.isHeld);
-    if (awaitsJudge && judging.workers.size === 0 && running.isIdle) return 'a worker on the eval queue';
-    if (workers.length === 0) return 'workers';
+    if (awaitsJudge && judging.workers.size === 0 && running.isIdle)
+      return { kind: 'judge', words: 'a worker on the eval queue' };
+    if (workers.length === 0) return { kind: 'workers', words: 'workers' };
     const limit = workers.map((worker) => this.workersWait.get(worker)).find(Boolean);
     if (limit) return limit;
-    if (this.desk.isHoldingForBudget) return 'room in the budget';
-    if (awaitsJudge) return 'the judge';
-    return run.totals.open > 0 ? count(run.totals.open, 'reply', 'replies') : 'retries and code steps';
+    if (this.desk.isHoldingForBudget) return { kind: 'budget', words: 'room in the budget' };
+    if (awaitsJudge) return { kind: 'judge', words: 'the judge' };
+    return {
+      kind: 'replies',
+      words: run.totals.open > 0 ? count(run.totals.open, 'reply', 'replies') : 'retries and code steps',
+    };
   }
 }

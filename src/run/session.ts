@@ -6,8 +6,9 @@ import { canJudge } from '../evals/config.js';
 import { checkNumber, type StateOptions, type WorkOptions, type WorkSettings, workSettingsOf } from '../options.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { keyProblem } from '../providers/providers.js';
+import { unfilledCollections } from '../retrieval/indexes.js';
 import { removeLock } from '../store/lock.js';
-import { hasEnded, pendingOf, type Run, saveBundle, saveRun } from '../store/runs.js';
+import { hasEnded, latestFilling, pendingOf, type Run, saveBundle, saveRun } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
 import { count, dollars } from '../words.js';
@@ -34,6 +35,8 @@ export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
   patienceSeconds?: number;
   /** Told when the run pauses or finishes; null for nobody. Default: `ROWMILL_WEBHOOK_URL`. */
   webhook?: string | null;
+  /** A `serve` on the same state folder takes the run up again if it is interrupted. Default: false. */
+  keptByServer?: boolean;
   /** Stops the run, which can then be resumed. */
   signal?: AbortSignal;
 }
@@ -66,6 +69,9 @@ export class Session {
     allowedFailures(options.maxFailed, 0);
     const webhook = webhookOf(options.webhook, env);
 
+    const unfilled = await unfilledCollections(bundle, store.dir, env);
+    if (unfilled.length > 0) throw new RowmillError('bad_index', unfilled.join('\n'));
+
     const backend = redis
       ? await (await import('../backend/redis.js')).redisBackend({ ...redis, logger })
       : localBackend(store.dir);
@@ -84,7 +90,14 @@ export class Session {
       if (bundle.simulated)
         reporter.info('Simulated: no model is called, the answers are made up, and nothing is charged.');
       if (!redis && options.workers !== undefined) reporter.warn('--workers has no effect without Redis.');
-      return await use(new Session(store, bundle, options, work, backend, crew, webhook, reporter));
+      for (const { name } of bundle.collections.filter(({ isWritten }) => !isWritten)) {
+        const latest = latestFilling(store, name);
+        if (latest && latest.status !== 'completed')
+          reporter.warn(`The last "rowmill index" of "${name}" did not finish, so documents may be missing.`);
+      }
+      return await use(
+        new Session(store, { ...bundle, stateDir: store.dir }, options, work, backend, crew, webhook, reporter),
+      );
     } finally {
       await crew.stop();
       await backend.close();
@@ -121,13 +134,14 @@ export class Session {
       status: 'running',
       pauseReason: null,
       pauseMessage: null,
-      settings: { ...run.settings, budgetUsd, maxFailed },
+      settings: { ...run.settings, budgetUsd, maxFailed, keptByServer: this.options.keptByServer },
     });
     this.store.transaction(() => {
       saveBundle(this.store, run, this.bundle);
       saveRun(this.store, run);
     });
 
+    this.options.onStart?.(run.id);
     const budget = budgetOf(run.settings, this.bundle);
     const size = isNew ? count(run.totals.records, 'record') : `${count(pendingOf(run.totals), 'record')} left`;
     this.reporter.info(

@@ -95,7 +95,13 @@ class Inventor {
           .split('/')
           .slice(1)
           .reduce((node: unknown, key) => (node as JsonObject | undefined)?.[key], this.root),
-      options && (depth > FULL_DEPTH && nullOption ? nullOption : pick(options, this.random)),
+      options &&
+        (depth > FULL_DEPTH && nullOption
+          ? nullOption
+          : pick(
+              options.filter((option) => option !== nullOption),
+              this.random,
+            )),
       ...((allOf as unknown[] | undefined) ?? []),
     ];
     const described = typeof own.description === 'string' ? jsonAfter(own.description, /(\{.*\})$/) : undefined;

@@ -70,7 +70,7 @@ export const anthropic: ServerProtocol = {
     return { request, caching: { prefix, leastTokens: shortestPrefix(model), isAutomatic: false } };
   },
 
-  reply: (id, model, text, stop, usage) => ({
+  reply: (id, { model }, text, stop, usage) => ({
     id: `msg_${id}`,
     type: 'message',
     role: 'assistant',

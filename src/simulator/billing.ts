@@ -17,6 +17,9 @@ const prices = new Map<string, [input: number, output: number, cacheRead: number
   ['gpt-4o', [2500, 10_000, 1250, 2500]],
   ['gpt-4o-mini', [150, 600, 75, 150]],
   ['gpt-6-luna', [100, 500, 10, 125]],
+  ['text-embedding-3-small', [20, 0, 0, 0]],
+  ['text-embedding-3-large', [130, 0, 0, 0]],
+  ['voyage-3-large', [180, 0, 0, 0]],
 ]);
 
 /** Zero for a model that has no price here; its tokens are counted all the same. */

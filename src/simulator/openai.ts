@@ -63,7 +63,7 @@ export const openAi: ServerProtocol = {
     return { request, caching: isOwn ? cachingOf(body, model, contents) : undefined };
   },
 
-  reply: (id, model, text, stop, usage) => ({
+  reply: (id, { model }, text, stop, usage) => ({
     id: `chatcmpl-${id}`,
     object: 'chat.completion',
     created: Math.floor(Date.now() / 1000),

@@ -50,6 +50,8 @@ export async function startSimulator({
       OPENAI_API_KEY: 'simulated-key',
       ANTHROPIC_BASE_URL: url,
       ANTHROPIC_API_KEY: 'simulated-key',
+      VOYAGE_BASE_URL: `${url}/v1`,
+      VOYAGE_API_KEY: 'simulated-key',
     },
     bill: () => structuredClone(simulator.bill),
     close,

@@ -8,6 +8,7 @@ import { chargeFor, PromptCache } from './billing.js';
 import { refusals, type SimulatedFault } from './faults.js';
 import { Meters } from './meters.js';
 import { openAi } from './openai.js';
+import { embeddings, rerank } from './retrieval.js';
 import { Rejection, type ServerProtocol, type SimulatedRequest, type Stop, tokensIn } from './wire.js';
 
 export interface Behaviour {
@@ -54,6 +55,13 @@ export interface WireResponse {
   ending?: 'reset' | 'cut' | 'stall';
 }
 
+const protocols = {
+  '/chat/completions': openAi,
+  '/v1/messages': anthropic,
+  '/embeddings': embeddings,
+  '/rerank': rerank,
+};
+
 const stops: Partial<Record<SimulatedFault, Stop>> = {
   truncated: 'length',
   refusal: 'refusal',
@@ -86,16 +94,12 @@ export class Simulator {
   }
 
   async handle(path: string, headers: SimulatedRequest['headers'], text: string): Promise<WireResponse> {
-    const protocol = path.endsWith('/chat/completions')
-      ? openAi
-      : path.endsWith('/v1/messages')
-        ? anthropic
-        : undefined;
+    const [, protocol] = Object.entries(protocols).find(([ending]) => path.endsWith(ending)) ?? [];
     if (!protocol)
       return json(
         404,
         {},
-        { error: { message: 'The simulator serves POST /v1/chat/completions, POST /v1/messages and GET /bill.' } },
+        { error: { message: `The simulator serves GET /bill, and POST to ${Object.keys(protocols).join(', ')}.` } },
       );
     const id = `sim${++this.bill.requests}`;
     const { limitHeaders = true } = this.behaviour;
@@ -126,7 +130,7 @@ export class Simulator {
     const { contextTokens = 128_000, latencyMs, respond } = this.behaviour;
     const charges = gauged.admit(request, usage);
     for (const meter of meters) this.bill.metered[meter] += charges[meter] ?? 0;
-    if (promptTokens(usage) > contextTokens)
+    if (request.maxTokens > 0 && promptTokens(usage) > contextTokens)
       throw new Rejection('context_length', `This model's maximum context length is ${contextTokens} tokens.`);
 
     const scripted = { fault: this.drawFault(), ...(await respond?.(request)) };
@@ -143,7 +147,8 @@ export class Simulator {
     usage: Usage,
     { text: given, fault }: Scripted,
   ): JsonObject {
-    const whole = given ?? (fault && texts[fault]) ?? answerTo(request, this.behaviour.seed ?? 0);
+    const whole =
+      request.maxTokens === 0 ? '' : (given ?? (fault && texts[fault]) ?? answerTo(request, this.behaviour.seed ?? 0));
     const stop = tokensIn(whole) > request.maxTokens ? 'length' : ((fault && stops[fault]) ?? 'end');
     const text = stop === 'length' ? whole.slice(0, Math.min(request.maxTokens * 4, whole.length - 2)) : whole;
     usage.output = Math.min(tokensIn(text), request.maxTokens);
@@ -152,7 +157,7 @@ export class Simulator {
     this.bill.cost_nano_usd += chargeFor(request.model, usage);
     this.bill.metered.otpm += usage.output;
     for (const name of tokenClasses) this.bill.tokens[name] += usage[name];
-    return protocol.reply(id, request.model, text, stop, usage);
+    return protocol.reply(id, request, text, stop, usage);
   }
 
   private drawFault(): SimulatedFault | undefined {

@@ -56,7 +56,7 @@ export interface ServerProtocol {
   name: ProviderName;
   /** Throws `Rejection`. */
   parse(body: JsonObject, headers: SimulatedRequest['headers']): { request: SimulatedRequest; caching?: Caching };
-  reply(id: string, model: string, text: string, stop: Stop, usage: Usage): JsonObject;
+  reply(id: string, request: SimulatedRequest, text: string, stop: Stop, usage: Usage): JsonObject;
   error(id: string, rejection: Rejection): { status: number; body: JsonObject; headers: Record<string, string> };
   headers(id: string, gauges: readonly Gauge[]): Record<string, string>;
 }

@@ -1,10 +1,24 @@
 import { codeStep } from './code.js';
+import { composeStep } from './compose.js';
+import { intentSelectorStep, queryOptimizerStep } from './decide.js';
+import { embedStep } from './embed.js';
 import { groupStep } from './group.js';
+import { indexStep } from './index-document.js';
 import { modelStep } from './model.js';
-import type { StepType } from './step-type.js';
+import { retrieveStep } from './retrieve.js';
+import type { StepKind, StepType } from './step-type.js';
 
+/** What a pipeline file can name. */
 export const stepTypes: Readonly<Record<string, StepType>> = {
   model: modelStep,
   code: codeStep,
   group: groupStep,
+  embed: embedStep,
+  retrieve: retrieveStep,
+  intent_selector: intentSelectorStep,
+  query_optimizer: queryOptimizerStep,
+  compose: composeStep,
 };
+
+/** What a worker can run. */
+export const stepKinds: Readonly<Record<string, StepKind>> = { ...stepTypes, index: indexStep };

@@ -1,16 +1,33 @@
 import type { z } from 'zod';
 import type { Gate } from '../calls/gate.js';
+import type { Environment } from '../environment.js';
 import type { Cause } from '../errors.js';
-import type { Task } from '../graph/graph.js';
+import type { State, Task } from '../graph/graph.js';
 import type { JsonObject } from '../json.js';
 import type { Bundle, Model, PromptVersion, SequenceSpec } from '../pipeline/bundle.js';
+import type { stages } from '../pipeline/config.js';
 import type { Names } from '../pipeline/names.js';
 import type { Source } from '../pipeline/source.js';
+import type { ModelUse } from '../providers/provider.js';
+import type { Collection, Passage } from '../retrieval/collection.js';
+
+export type Stage = (typeof stages)[number];
+
+/** What a record's steps found on the way that is not part of any result. */
+export class Notes {
+  /** By place. */
+  readonly passages = new Map<string, Passage[]>();
+
+  get allPassages(): Passage[] {
+    return [...this.passages.keys()].sort().flatMap((place) => this.passages.get(place) ?? []);
+  }
+}
 
 /** What the steps of one record share. */
 export interface RecordContext {
   gate: Gate;
   fallbacks: Cause[];
+  notes: Notes;
   fanOutItems: number;
 }
 
@@ -18,10 +35,16 @@ export interface RecordContext {
 export type Action = Task<RecordContext, unknown>;
 
 export interface PipelineLoader {
+  /** The whole file, for the sections that steps share. */
+  root: Source;
+  env: Environment;
+  simulate: boolean;
   /** Where a file named in the pipeline is. */
   pathOf(given: string): string;
-  model(name: string): Promise<Model>;
-  /** The name of the model that the latest step so far calls. */
+  model(name: string, use: ModelUse): Promise<Model>;
+  useCollection(collection: Collection, source: Source): Collection;
+  lastCollection(): Collection | undefined;
+  /** The name of the chat model that the latest step so far calls. */
   lastModel(): string | undefined;
   notePrompt(prompt: PromptVersion): void;
   warn(message: string): void;
@@ -39,14 +62,32 @@ export interface StepLoader extends PipelineLoader {
 export interface StepCompiler {
   bundle: Bundle;
   name: string;
-  sequence(spec: SequenceSpec): Action;
+  /** Compiles the steps that this one holds. */
+  inner(): Action;
+}
+
+/** The part of a step's type that runs in each worker. */
+export interface StepKind<Body = unknown> {
+  compile(body: Body, compiler: StepCompiler): Action;
+  /** Gives the values of the names in `binds`. `result` is null if the step was skipped, and a list after a fan-out. */
+  compileEffect?(body: Body): (result: unknown, state: State) => State;
+}
+
+export interface LoadedStep<Body> {
+  /** Plain JSON. */
+  body: Body;
+  /** Of the result. */
+  schema?: JsonObject;
+  inner?: SequenceSpec;
+  /** The names that it sets for later steps, beside its own. */
+  binds?: string[];
 }
 
 /** `when`, `for_each` and `on_error` are the same for every type, and no type has to know of them. */
-export interface StepType<Keys extends z.ZodRawShape = z.ZodRawShape, Body = unknown> {
+export interface StepType<Keys extends z.ZodRawShape = z.ZodRawShape, Body = unknown> extends StepKind<Body> {
   keys: Keys;
-  /** Runs in the producer, which can read files. `body` must be plain JSON; `schema` describes the result. */
-  load(config: z.output<z.ZodObject<Keys>>, loader: StepLoader): Promise<{ body: Body; schema?: JsonObject }>;
-  /** Runs in each worker. */
-  compile(body: Body, compiler: StepCompiler): Action;
+  /** Where it is expected, if only at some stages. */
+  stages?: Stage[];
+  /** Runs in the producer, which can read files. */
+  load(config: z.output<z.ZodObject<Keys>>, loader: StepLoader): Promise<LoadedStep<Body>>;
 }

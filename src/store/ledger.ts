@@ -1,5 +1,5 @@
 import type { Ask } from '../backend/protocol.js';
-import { costOf, type Price, ratesFor } from '../calls/price.js';
+import { costOf, type Price, ratesFor, requestCostOf } from '../calls/price.js';
 import { type Exchange, tokenClasses } from '../providers/provider.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
@@ -49,7 +49,12 @@ export class Ledger {
     const { usage, fault, billable } = exchange;
     const billing = usage ? 'paid' : billable ? 'uncertain' : 'free';
     const rates = usage && price && ratesFor(price, usage);
-    const cost = usage && rates ? costOf(usage, rates) : billing === 'free' ? 0 : null;
+    const cost =
+      usage && price && rates
+        ? costOf(usage, rates) + requestCostOf(price, exchange.requests)
+        : billing === 'free'
+          ? 0
+          : null;
     this.store.run(
       `UPDATE calls SET billing = ?, outcome = ?, message = ?, latency_ms = ?, request_id = ?, answered_by = ?, cost_nano_usd = ?,
          input_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, cache_write_1h_tokens = ?, output_tokens = ?, rates = ?

@@ -48,7 +48,7 @@ export class Records {
   /** The first outcome wins. Returns whether this was it. */
   end(line: number, result: Result): boolean {
     const { totals, seq } = this.run;
-    const [output, causes] = result.status === 'failed' ? [null, [result.cause]] : [result.output, result.fallbacks];
+    const [output, causes] = result.status === 'succeeded' ? [result.output, result.fallbacks] : [null, [result.cause]];
     const storedCauses = causes.length > 0 ? JSON.stringify(causes) : null;
     const { changes } = this.store.run(
       'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)',

@@ -7,7 +7,9 @@ export type PauseReason = 'budget' | 'provider' | 'failures' | 'quality' | 'revi
 /** What the command asked for, kept so that `resume` and `export` need no arguments. */
 export interface RunSettings {
   /** `eval` runs test cases, `rival` runs them to be compared with, and `rejudge` judges another run's outputs. */
-  kind: 'enrich' | 'eval' | 'rival' | 'rejudge';
+  kind: 'enrich' | 'eval' | 'rival' | 'rejudge' | 'index' | 'search';
+  /** The one that an `index` run fills. */
+  collection?: string;
   input: string;
   output?: string;
   keep?: string[];
@@ -19,6 +21,7 @@ export interface RunSettings {
   maxFailed?: number | string;
   /** Someone has seen a breach of quality and said to go on. */
   overrulesQuality?: boolean;
+  keptByServer?: boolean;
 }
 
 export const zeroTotals = {
@@ -100,9 +103,13 @@ export function deleteRun(store: Store, { seq }: Run): void {
   store.run('DELETE FROM runs WHERE seq = ?', seq);
 }
 
-/** Newest first. */
+/** Newest first. Searches are left out: they are runs only so that the ledger has them. */
 export function allRuns(store: Store): Run[] {
-  return selectRuns(store, "status != 'importing'");
+  return selectRuns(store, "status != 'importing' AND settings ->> 'kind' != 'search'");
+}
+
+export function latestFilling(store: Store, collection: string): Run | undefined {
+  return selectRuns(store, "status != 'importing' AND settings ->> 'collection' = ?", collection)[0];
 }
 
 export function unfinishedRuns(store: Store): Run[] {

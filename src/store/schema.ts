@@ -33,7 +33,7 @@ export const migrations: readonly string[] = [
   CREATE TABLE results (
     run INTEGER NOT NULL,
     line INTEGER NOT NULL,
-    status TEXT NOT NULL,           -- succeeded, failed
+    status TEXT NOT NULL,           -- succeeded, failed, skipped
     output TEXT,                    -- JSON: the keys to add
     causes TEXT,                    -- JSON: why it failed, or which steps fell back
     notes TEXT                      -- JSON: what else the judge or an audit needs to know

@@ -8,6 +8,7 @@ import {
   type Response,
   SILENT_TICKS,
   TICK_MS,
+  type Wait,
 } from '../backend/protocol.js';
 import type { ProducerLine } from '../calls/live-gate.js';
 import type { Pipeline } from '../pipeline/compile.js';
@@ -79,7 +80,7 @@ export class Link implements ProducerLine {
   }
 
   /** Returns false once the producer has been silent for too long, and the link is dropped. */
-  tick(waitingFor: string | undefined): boolean {
+  tick(waitingFor: Wait | undefined): boolean {
     if (++this.silentTicks > SILENT_TICKS) {
       this.drop();
       return false;

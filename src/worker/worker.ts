@@ -12,6 +12,7 @@ import { Slots } from '../calls/slots.js';
 import type { Environment } from '../environment.js';
 import { messageOf } from '../errors.js';
 import type { Pipeline } from '../pipeline/compile.js';
+import { refuseHiddenIndex } from '../retrieval/indexes.js';
 import { Bell, endsWithin } from '../timing.js';
 import { Link } from './link.js';
 import type { Trade } from './trade.js';
@@ -56,7 +57,7 @@ export class Worker {
     this.id = settings.id ?? newWorkerId();
     this.presence = { id: this.id, queues: settings.queues ?? queueNames, concurrency: settings.concurrency };
     this.slots = new Slots(settings.concurrency, () => this.roomMade.ring());
-    this.senders = new Senders(backend.cells, settings.env);
+    this.senders = new Senders(backend.cells, this.slots, settings.env);
   }
 
   async start(): Promise<void> {
@@ -137,6 +138,7 @@ export class Worker {
       }
       const answer = await link.request('claim', { job: id, needsBundle: !link.pipelines.has(known) });
       if (answer?.bundle && !link.pipelines.has(known)) {
+        refuseHiddenIndex(answer.bundle);
         link.pipelines.set(known, trades[queue].compile(answer.bundle));
         this.settings.logger.info({ run, queue, pipeline: answer.bundle.name }, 'working on a run');
       }
@@ -176,6 +178,7 @@ export class Worker {
     for (const [run, link] of this.links) {
       if (link.tick(this.senders.waitingFor)) continue;
       this.links.delete(run);
+      this.senders.release(link);
       this.settings.logger.info({ run }, 'left a run that has ended or gone silent');
     }
   }

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { asked, backends, labelSchema, project, root, texts } from '../support/project.js';
@@ -233,6 +233,11 @@ describe.each(backends)('pipelines, %s', (backend) => {
       readdirSync(pipeline).find((file) => file.endsWith('.jsonl')),
     );
     const app = await project(backend);
+    // Each example opens with the commands that fill its collections.
+    const config = readFileSync(join(pipeline, 'pipeline.config.yaml'), 'utf8');
+    for (const [, documents, collection] of config.matchAll(/^# rowmill index \S+ (\S+)(?: --collection (\S+))?/gm)) {
+      await app.index({ pipeline, documents: [join(root, documents)], collection });
+    }
     const receipt = await app.run({ pipeline, input });
     expect(receipt).toMatchObject({ status: 'completed', records: { failed: 0, degraded: 0 } });
     expect(app.rows()).toHaveLength(receipt.records.total);

@@ -35,23 +35,29 @@ describe.each(backends)('llama.cpp, %s', (backend) => {
   describe.each(['openai', 'anthropic'])('over the %s protocol', (model) => {
     it('stores the replies, prices their usage, and fails only the record that is too long', async () => {
       const records = [...texts(4), { text: 'long '.repeat(1000) }];
-      // The grammar makes the model say something and stop, which random weights would not do by themselves.
-      const config = { models: models({ grammar: 'root ::= "yes" | "no"' }) };
-      const app = await project(backend, { steps: [{ model }], config, records });
+      // Random weights never stop by themselves. /v1/messages takes no grammar, and the likeliest text starts with }".
+      const config = {
+        models: models(model === 'openai' ? { grammar: 'root ::= "yes" | "no"' } : { stop_sequences: ['"'] }),
+      };
+      const app = await project(backend, { steps: [{ model, temperature: 0 }], config, records });
 
       const receipt = await app.run();
       expect(receipt).toMatchObject({ records: { succeeded: 4, failed: 1 }, calls: { paid: 4, uncertain: 0 } });
       expect(receipt.failures).toMatchObject([{ category: 'context_too_long', line: 5 }]);
-      for (const { answer } of app.rows()) expect(answer).toMatch(/^(yes|no)$/);
+      for (const { answer } of app.rows()) expect(answer).toMatch(/^(yes|no|})$/);
       const [{ tokens }] = (await app.cost()).steps;
-      expect(tokens.output).toBeGreaterThanOrEqual(8);
+      expect(tokens.output).toBeGreaterThanOrEqual(4);
       expect(receipt.cost_usd).toBeCloseTo((tokens.input + tokens.cache_read + 2 * tokens.output) / 1e6, 12);
       expect((await app.run()).calls).toMatchObject({ paid: 0, reused: 4 });
     });
 
     it('names a reply that was cut off', async () => {
       const config = { models: models({ grammar: 'root ::= "a rather long answer, longer than allowed"' }) };
-      const app = await project(backend, { steps: [{ model, max_tokens: 3 }], config, records: texts(1) });
+      const app = await project(backend, {
+        steps: [{ model, max_tokens: 3, temperature: 0 }],
+        config,
+        records: texts(1),
+      });
       expect((await app.run()).failures).toMatchObject([{ category: 'truncated' }]);
     });
   });

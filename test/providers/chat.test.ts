@@ -26,7 +26,7 @@ async function client(provider, respond, { settings, env, ...endpoint } = {}) {
   const providers = new Providers({ KEY, ...env });
   onTestFinished(() => providers.close());
   const baseUrl = `http://127.0.0.1:${server.address().port}`;
-  const chat = await providers.open(
+  const chat = await providers.chat(
     { provider, baseUrl, model: 'm', keyVariable: 'KEY', ...endpoint },
     { maxTokens: 9, timeoutMs: 5000, ...settings },
   );

@@ -36,3 +36,15 @@ it("sends requests, and simulates replies and errors, that fit OpenAI's specific
   }
   expect(faultsIn('CreateChatCompletionRequest', { ...bodies[0], messages: 'text' })).not.toEqual([]);
 });
+
+it("sends and simulates embeddings that fit OpenAI's specification", async () => {
+  const app = await project('in-process', {
+    steps: [{ type: 'embed', text: '{{ text }}', model: 'text-embedding-3-small' }],
+  });
+  await app.run();
+  const [{ body }] = app.requests;
+  expect(faultsIn('CreateEmbeddingRequest', body)).toEqual([]);
+  expect(
+    faultsIn('CreateEmbeddingResponse', await post(app, 'embeddings', { ...body, encoding_format: 'float' })),
+  ).toEqual([]);
+});

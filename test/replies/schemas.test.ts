@@ -14,7 +14,7 @@ describe.each([
     const simulator = await startSimulator({ respond: ({ body }) => void bodies.push(body) });
     const providers = new Providers({ KEY: 'key' });
     onTestFinished(() => Promise.all([providers.close(), simulator.close()]));
-    const chat = await providers.open(
+    const chat = await providers.chat(
       { provider, model, baseUrl: simulator.url + path, keyVariable: 'KEY' },
       { schema, maxTokens: 9000, timeoutMs: 5000 },
     );

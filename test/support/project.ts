@@ -86,6 +86,8 @@ export async function project(
 
   function expand({ name = 'answer', user = '{{ text }}', code, ...step }) {
     if (step.steps) return { name, ...step, steps: step.steps.map(expand) };
+    if (step.type && !['model', 'code', 'intent_selector', 'query_optimizer'].includes(step.type))
+      return { name, ...step };
     if (code) {
       write(`pipeline/${name}.ts`, code);
       return { name, type: 'code', module: `${name}.ts`, ...step };
@@ -155,6 +157,10 @@ export async function project(
     resume: (options = {}) => withWorkers(options, (given) => rowmill.resume('latest', given)),
     evaluate: (options = {}) =>
       withWorkers(options, (given) => rowmill.evaluate({ pipeline: files.pipeline, ...given })),
+    index: (options = {}) =>
+      withWorkers(options, (given) =>
+        rowmill.index({ pipeline: files.pipeline, documents: [path('docs.jsonl')], ...given }),
+      ),
     check: () => rowmill.check({ ...files, env }),
     status: () => rowmill.status('latest', { env }),
     cost: () => rowmill.cost('latest', { env }),

@@ -1,0 +1,25 @@
+import { type IndexOptions, index } from '../retrieval/fill.js';
+import { count, number } from '../words.js';
+import { attend, type RunFlags } from './attend.js';
+import { costLine, summaryOf } from './summary.js';
+
+type Flags = RunFlags & Pick<IndexOptions, 'collection' | 'idField' | 'text' | 'sync' | 'rebuild' | 'simulate'>;
+
+export default function indexCommand(pipeline: string, documents: string[], flags: Flags): Promise<number> {
+  const { collection, idField, text, sync, rebuild, simulate } = flags;
+  return attend(
+    flags,
+    (options) => index({ ...options, pipeline, documents, collection, idField, text, sync, rebuild, simulate }),
+    (receipt) => {
+      if (receipt.status !== 'completed') return summaryOf(receipt, flags);
+      const { indexed, unchanged, removed, failed } = receipt.documents;
+      return [
+        `Indexed ${count(indexed, 'document')} as ${count(receipt.chunks, 'chunk')} in "${receipt.collection}": ${number(unchanged)} unchanged, ${number(removed)} removed, ${number(failed)} failed.`,
+        ...receipt.failures.map(
+          ({ count: times, category, message }) => `  ${number(times)} × ${category}, first: ${message}`,
+        ),
+        costLine(receipt),
+      ];
+    },
+  );
+}

@@ -1,0 +1,65 @@
+import type { Patience, Service } from '../calls/gate.js';
+import { toJson } from '../json.js';
+import type { Bundle, Model } from '../pipeline/bundle.js';
+import type { Exchange, Ranking, TextKind } from '../providers/provider.js';
+import type { Collection, Index, IndexedDocument, Query } from './collection.js';
+import { openIndex } from './indexes.js';
+
+export function embedding(model: Model, kind: TextKind, { retry, timeoutMs }: Patience): Service<string> {
+  return {
+    name: model.name,
+    model,
+    retry,
+    gathers: true,
+    bytesOf: (text) => Buffer.byteLength(text),
+    open: ({ providers }) => providers.embedder(model, kind, timeoutMs),
+  };
+}
+
+export function reranking(model: Model, { retry, timeoutMs }: Patience): Service<Ranking> {
+  return {
+    name: model.name,
+    model,
+    retry,
+    // The query is read again with each document.
+    bytesOf: ({ query, documents }) => documents.reduce((sum, text) => sum + Buffer.byteLength(query + text), 0),
+    async open({ providers }) {
+      const rerank = await providers.reranker(model, timeoutMs);
+      return ([ranking]) => rerank(ranking as Ranking);
+    },
+  };
+}
+
+function onIndex<Input>(
+  collection: Collection,
+  { stateDir = '' }: Bundle,
+  { retry, timeoutMs }: Patience,
+  work: (index: Index, inputs: readonly Input[]) => Promise<string[]>,
+): Service<Input> {
+  return {
+    name: `the collection "${collection.name}"`,
+    retry,
+    gathers: true,
+    bytesOf: () => 0,
+    async open({ env, onClose }) {
+      const index = await openIndex(collection, stateDir, env, timeoutMs);
+      onClose(() => index.close());
+      return async (inputs): Promise<Exchange> => ({ billable: false, parts: await work(index, inputs) });
+    },
+  };
+}
+
+/** One record's call holds several queries, as a hybrid search does. Its reply has a list of passages for each. */
+export function searching(collection: Collection, bundle: Bundle, patience: Patience): Service<Query[]> {
+  return onIndex(collection, bundle, patience, async (index, inputs) => {
+    const found = await index.search(inputs.flat());
+    return inputs.map(({ length }) => toJson(found.splice(0, length)));
+  });
+}
+
+export function indexing(collection: Collection, bundle: Bundle, patience: Patience): Service<IndexedDocument> {
+  return onIndex(collection, bundle, patience, async (index, documents) => {
+    await index.replace(documents);
+    return documents.map(({ chunks }) => String(chunks.length));
+  });
+}

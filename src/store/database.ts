@@ -1,0 +1,77 @@
+import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
+import { messageOf, RowmillError } from '../errors.js';
+
+export type Parameter = string | number | Uint8Array | null;
+
+/** A SQLite connection that keeps its statements. Several processes may have the file open. */
+export class Database {
+  private readonly statements = new Map<string, StatementSyncInstance>();
+  private hasWritten = false;
+
+  constructor(
+    private readonly db: DatabaseSyncInstance,
+    /** Names it in messages. */
+    private readonly label: string,
+  ) {}
+
+  get version(): number {
+    return this.all<{ user_version: number }>('PRAGMA user_version')[0]?.user_version ?? 0;
+  }
+
+  exec(sql: string): void {
+    this.db.exec(sql);
+  }
+
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
+    return this.prepared(sql).get(...parameters) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.prepared(sql).all(...parameters) as Row[];
+  }
+
+  /** One row at a time. The caller may stop early. */
+  each<Row>(sql: string, ...parameters: Parameter[]): Iterable<Row> {
+    return this.prepared(sql).iterate(...parameters) as Iterable<Row>;
+  }
+
+  run(sql: string, ...parameters: Parameter[]): { changes: number; lastInsertRowid: number } {
+    return this.prepared(sql).run(...parameters) as { changes: number; lastInsertRowid: number };
+  }
+
+  transaction<Result>(work: () => Result): Result {
+    try {
+      this.db.exec('BEGIN IMMEDIATE');
+      const result = work();
+      this.db.exec('COMMIT');
+      this.hasWritten = true;
+      return result;
+    } catch (error) {
+      if (this.db.isTransaction) this.db.exec('ROLLBACK');
+      if (!/disk|readonly|locked/.test(messageOf(error)) || error instanceof RowmillError) throw error;
+      const message = `Cannot write to ${this.label}: ${messageOf(error)}. What it holds is safe: mend that, then run the same command again.`;
+      throw new RowmillError('storage', message, { cause: error });
+    }
+  }
+
+  /** The driver keeps a connection until its statements are collected, so we empty the log and the cache ourselves. */
+  close(): void {
+    try {
+      this.db.exec(
+        `PRAGMA busy_timeout = 0; ${this.hasWritten ? 'PRAGMA wal_checkpoint(TRUNCATE);' : ''} PRAGMA shrink_memory`,
+      );
+    } catch {
+      // Nothing is lost: the next process to open the file reads the log.
+    }
+    this.db.close();
+  }
+
+  private prepared(sql: string): StatementSyncInstance {
+    let statement = this.statements.get(sql);
+    if (!statement) {
+      statement = this.db.prepare(sql);
+      this.statements.set(sql, statement);
+    }
+    return statement;
+  }
+}

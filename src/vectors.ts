@@ -1,0 +1,21 @@
+/** Vectors are stored and sent as base64 of little-endian 32-bit floats, as the providers send them. */
+export function encodeVector(vector: ArrayLike<number>): string {
+  return Buffer.from(Float32Array.from(vector).buffer).toString('base64');
+}
+
+export function decodeVector(text: string): Float32Array {
+  const bytes = Buffer.from(text, 'base64');
+  return new Float32Array(Uint8Array.from(bytes).buffer, 0, bytes.length >> 2);
+}
+
+export function unitVector(vector: Float32Array): Float32Array {
+  let squares = 0;
+  for (const value of vector) squares += value * value;
+  const length = Math.sqrt(squares) || 1;
+  return vector.map((value) => value / length);
+}
+
+/** Nine digits tell any two 32-bit floats apart, and a double's other eight would be noise. */
+export function plainVector(vector: Float32Array): number[] {
+  return Array.from(vector, (value) => Number(value.toPrecision(9)));
+}
