@@ -18,6 +18,8 @@ export interface JobQueue {
   /** Which of these no worker has taken yet. */
   waiting(ids: readonly string[]): Promise<string[]>;
   remove(ids: readonly string[]): Promise<void>;
+  /** How many jobs no worker has taken yet, and how many are being worked on. */
+  counts(): Promise<{ waiting: number; active: number }>;
   consume(): Promise<JobConsumer>;
 }
 

@@ -78,6 +78,10 @@ export function bullQueue(
       return ids.filter((_, index) => states[index] === 'waiting');
     },
     remove: async (ids) => void (await Promise.all(ids.map((id) => queue().remove(id)))),
+    async counts() {
+      const { waiting = 0, active = 0 } = await queue().getJobCounts('waiting', 'active');
+      return { waiting, active };
+    },
     consume,
     close: async () => void (await Promise.all(closers.map((close) => close()))),
   };

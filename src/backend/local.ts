@@ -42,6 +42,7 @@ export function localBackend(stateDir: string): Backend {
 function memoryQueue(): JobQueue {
   const jobs = new Map<string, Job>();
   const added = new Bell();
+  const active = new Set<Job>();
   return {
     async add(fresh) {
       for (const job of fresh) jobs.set(job.id, job);
@@ -51,11 +52,15 @@ function memoryQueue(): JobQueue {
     async remove(ids) {
       for (const id of ids) jobs.delete(id);
     },
+    counts: async () => ({ waiting: jobs.size, active: active.size }),
     consume: async () => ({
       async take() {
         if (jobs.size === 0) await added.next();
         const [job] = jobs.values();
-        return job && jobs.delete(job.id) ? { job, finish: async () => {} } : undefined;
+        if (!job) return undefined;
+        jobs.delete(job.id);
+        active.add(job);
+        return { job, finish: async () => void active.delete(job) };
       },
     }),
   };
