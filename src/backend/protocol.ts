@@ -27,6 +27,14 @@ export interface Job {
   run: string;
   bundleHash: string;
   records: InputRecord[];
+  trace?: JobTrace;
+}
+
+export interface JobTrace {
+  /** The run's span. */
+  parent: { traceId: string; spanId: string; traceFlags: number };
+  /** Of the records, how many get spans: from 0 to 1. */
+  share: number;
 }
 
 /** How a call ended for good. */

@@ -5,6 +5,7 @@ import type { Parked, Walk } from '../graph/graph.js';
 import type { Model } from '../pipeline/bundle.js';
 import type { ChatSettings, Client, Message } from '../providers/provider.js';
 import type { Providers } from '../providers/providers.js';
+import type { RecordObserver } from '../telemetry/observer.js';
 
 export interface RetryPolicy {
   maxAttempts: number;
@@ -69,6 +70,7 @@ export function chatPlan(model: Model, settings: ChatSettings, retry: RetryPolic
 
 /** One record's only way to anything that costs money or cannot be repeated. A call that failed for good throws `Failure`. */
 export interface Gate {
+  readonly observers?: readonly RecordObserver[];
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked>;
   request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked>;
   compute(call: Call, produce: () => Promise<string>): Promise<string | Parked>;

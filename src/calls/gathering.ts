@@ -40,6 +40,8 @@ export interface Sent {
   /** Null when the request was called off before it was sent. */
   exchange: Exchange | null;
   latencyMs: number;
+  /** For the rate limits, before it was sent. */
+  waitedMs?: number;
 }
 
 interface Member<Input> {
@@ -70,7 +72,7 @@ export class Gatherer<Input> {
       );
     if (members.length > MOST_CALLS || (members.length > 1 && bytes > MOST_BYTES)) return void (await halves());
 
-    const { exchange, latencyMs } = await this.sendAll(
+    const { exchange, ...times } = await this.sendAll(
       members.map(({ input }) => input),
       bytes,
       (members[0] as Member<Input>).signal,
@@ -85,7 +87,7 @@ export class Gatherer<Input> {
       const share = usage && { ...usage, input: tokensUpTo(before + member.bytes) - tokensUpTo(before) };
       before += member.bytes;
       member.resolve({
-        latencyMs,
+        ...times,
         exchange: exchange && { ...rest, text: parts?.[at], usage: share, requests: Number(at === 0) },
       });
     }

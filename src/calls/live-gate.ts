@@ -5,6 +5,7 @@ import { PARKED, type Parked } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
 import { type Fault, remedies } from '../providers/faults.js';
 import type { Message } from '../providers/provider.js';
+import type { Attempt, RecordObserver } from '../telemetry/observer.js';
 import { shorten } from '../words.js';
 import { type Call, type ChatPlan, type Gate, type RetryPolicy, type Service, textOf } from './gate.js';
 import type { Sent } from './gathering.js';
@@ -35,6 +36,8 @@ interface Way {
   retry: RetryPolicy;
   hold: Sender<unknown>['hold'];
   send(): Promise<Sent>;
+  /** Absent for a code step. */
+  request?: Pick<Attempt, 'service' | 'input'>;
 }
 
 interface Passage extends Way {
@@ -57,6 +60,7 @@ export class LiveGate implements Gate {
     private readonly line: number,
     /** Lower goes first. */
     private readonly rank: number,
+    readonly observers: readonly RecordObserver[],
   ) {}
 
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
@@ -69,7 +73,12 @@ export class LiveGate implements Gate {
     const { name, model, maxTokens = 0, retry } = service;
     const promptBytes = service.bytesOf(input);
     const target = model ? { model: { name, promptBytes, maxTokens } } : { service: name };
-    return this.pass(call, target, { retry, hold, send: () => send(input, promptBytes, signal) });
+    return this.pass(call, target, {
+      retry,
+      hold,
+      send: () => send(input, promptBytes, signal),
+      request: { service, input },
+    });
   }
 
   compute(call: Call, produce: () => Promise<string>): Promise<string | Parked> {
@@ -137,12 +146,14 @@ export class LiveGate implements Gate {
   /** The slot is kept until the outcome is stored, which bounds what a crash can repeat. */
   private async attempt(passage: Passage): Promise<Outcome | Parked> {
     const { producer, signal } = this.tools;
-    const { call, ask, retry } = passage;
+    const { call, ask, retry, request } = passage;
     if (signal.aborted || call.isAbandoned()) return PARKED;
     const answer = await producer.request('ask', ask);
     if (answer?.kind !== 'go') return answer?.kind === 'known' ? answer.outcome : PARKED;
 
-    const { exchange, latencyMs } = await passage.send();
+    const sent = await passage.send();
+    if (request) for (const observer of this.observers) observer.attempted({ call, ...request, ...sent });
+    const { exchange, latencyMs } = sent;
     const fault = exchange?.fault;
     const remedy = fault && remedies[fault.category];
     const mayRetry = fault && isRetried(fault, retry) && passage.attemptsSpent + 1 < retry.maxAttempts;

@@ -64,6 +64,7 @@ export class Senders {
 
     const sendAll = async (inputs: Input[], promptBytes: number, signal: AbortSignal): Promise<Sent> => {
       const client = await opening.catch((error: unknown) => () => Promise.reject(error));
+      const readyAt = performance.now();
       let sentAt: number | undefined;
       const send = (): Promise<Exchange> => {
         sentAt = performance.now();
@@ -72,7 +73,8 @@ export class Senders {
       const exchange = await (limiter
         ? limiter.run({ promptBytes, maxTokens: service.maxTokens ?? 0 }, signal, send)
         : send());
-      return { exchange, latencyMs: sentAt ? performance.now() - sentAt : 0 };
+      const now = performance.now();
+      return { exchange, latencyMs: now - (sentAt ?? now), waitedMs: limiter && (sentAt ?? now) - readyAt };
     };
     if (!service.gathers)
       return {

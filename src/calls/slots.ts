@@ -3,7 +3,7 @@ export class Slots {
   private readonly waiting: { rank: number; admit(): void }[] = [];
 
   constructor(
-    private free: number,
+    public free: number,
     private readonly onFree: () => void,
   ) {}
 

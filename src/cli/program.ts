@@ -207,7 +207,9 @@ export function buildProgram(): Command {
   const worker = program
     .command('worker')
     .description('take jobs from Redis until stopped')
-    .option('--queues <names>', 'the queues to take jobs from (default: enrich,eval)', queues);
+    .option('--queues <names>', 'the queues to take jobs from (default: enrich,eval)', queues)
+    .option('--metrics-port <n>', 'serve /metrics and /healthz on this port; 0 takes any free one', whole(0))
+    .option('--metrics-host <address>', 'their address; any but loopback needs ROWMILL_TOKEN (default: 127.0.0.1)');
   withWorkOptions(worker, 'info').action(action(() => import('./worker.js')));
 
   program

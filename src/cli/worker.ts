@@ -3,9 +3,12 @@ import { exitCodes } from './exit-codes.js';
 import { type WorkFlags, workOptionsOf } from './flags.js';
 import { stopped, stopSignal } from './signals.js';
 
-export default async function workerCommand(flags: WorkFlags & Pick<WorkerOptions, 'queues'>): Promise<number> {
+type Flags = WorkFlags & Pick<WorkerOptions, 'queues' | 'metricsPort' | 'metricsHost'>;
+
+export default async function workerCommand(flags: Flags): Promise<number> {
+  const { queues, metricsPort, metricsHost } = flags;
   const signal = stopSignal();
-  const worker = await startWorker({ ...workOptionsOf(flags), queues: flags.queues });
+  const worker = await startWorker({ ...workOptionsOf(flags), queues, metricsPort, metricsHost });
   const name = await stopped(signal);
   return (await worker.stop()) ? exitCodes.ok : exitCodes[name];
 }

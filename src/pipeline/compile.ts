@@ -77,7 +77,7 @@ function compileStep(step: StepSpec, bundle: Bundle): Node<RecordContext> {
   // Each item has its own fallback, so that a failed one keeps its slot.
   if (step.forEach) action = forEach(isolated(action, step), step.forEach, bundle.limits.fanOutItems);
   if (step.when && !step.when.perItem) action = conditional(action, step.when.expression);
-  const whole = isolated(action, step);
+  const whole = isolated(observed(action, step), step);
 
   const name = variableFor(step.name);
   const effect = type.compileEffect?.(step.body);
@@ -104,6 +104,17 @@ function forEach(action: Action, { expression, as }: NonNullable<StepSpec['forEa
     }
     walk.context.fanOutItems += items.length;
     return fanOut(items, (item, inner) => action({ ...state, [as]: item }, inner), walk);
+  };
+}
+
+function observed(action: Action, { fullName }: StepSpec): Action {
+  return (state, walk) => {
+    let work = (): ReturnType<Action> => action(state, walk);
+    for (const { step } of walk.context.gate.observers ?? []) {
+      const inner = work;
+      if (step) work = () => step(fullName, walk.place, inner);
+    }
+    return work();
   };
 }
 

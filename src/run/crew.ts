@@ -6,7 +6,7 @@ import { RowmillError } from '../errors.js';
 import type { WorkSettings } from '../options.js';
 import { endsWithin } from '../timing.js';
 import type { ChildOptions } from '../worker/child.js';
-import { newWorkerId, Worker } from '../worker/worker.js';
+import { newWorkerId, Worker, type WorkerSettings } from '../worker/worker.js';
 
 const LOOK_EVERY_MS = 500;
 const EXIT_WITHIN_MS = 3000;
@@ -27,7 +27,7 @@ export interface Crew {
   stop(): Promise<void>;
 }
 
-export function inProcessCrew(backend: Backend, settings: WorkSettings): Crew {
+export function inProcessCrew(backend: Backend, settings: WorkerSettings): Crew {
   const worker = new Worker(backend, settings);
   return {
     makesCalls: async () => true,

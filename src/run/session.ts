@@ -11,6 +11,7 @@ import { removeLock } from '../store/lock.js';
 import { hasEnded, latestFilling, pendingOf, type Run, saveBundle, saveRun } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
+import { type RunSpan, type Tracing, tracingOf } from '../telemetry/tracing.js';
 import { count, dollars } from '../words.js';
 import type { Halt } from './brake.js';
 import { budgetOf } from './budget.js';
@@ -52,6 +53,7 @@ export class Session {
     private readonly crew: Crew,
     private readonly webhook: Webhook,
     readonly reporter: Reporter,
+    private readonly tracing: Tracing | undefined,
   ) {}
 
   /** Opens a session, refusing now whatever would stop it later, and closes it after `use`. */
@@ -72,12 +74,14 @@ export class Session {
     const unfilled = await unfilledCollections(bundle, store.dir, env);
     if (unfilled.length > 0) throw new RowmillError('bad_index', unfilled.join('\n'));
 
+    const reporter = new Reporter(options, logger);
+    const tracing = await tracingOf(env, (message) => reporter.warn(message));
     const backend = redis
       ? await (await import('../backend/redis.js')).redisBackend({ ...redis, logger })
       : localBackend(store.dir);
     const crew = redis
       ? new ProcessCrew(backend, work, options.workers, queuesOf(bundle))
-      : inProcessCrew(backend, work);
+      : inProcessCrew(backend, { ...work, observers: tracing && [tracing.observer] });
     try {
       const problems = (await crew.makesCalls()) ? bundle.models.flatMap((model) => keyProblem(model, env) ?? []) : [];
       if (problems.length > 0) {
@@ -85,7 +89,6 @@ export class Session {
           'Set the key in the environment or in .env, or add --simulate to try the pipeline for free with made-up answers.';
         throw new RowmillError('missing_key', `${[...new Set(problems)].join(', and ')}. ${fix}`);
       }
-      const reporter = new Reporter(options, logger);
       reporter.info(`Running ${bundle.name} ${backend.label}.`);
       if (bundle.simulated)
         reporter.info('Simulated: no model is called, the answers are made up, and nothing is charged.');
@@ -96,20 +99,31 @@ export class Session {
           reporter.warn(`The last "rowmill index" of "${name}" did not finish, so documents may be missing.`);
       }
       return await use(
-        new Session(store, { ...bundle, stateDir: store.dir }, options, work, backend, crew, webhook, reporter),
+        new Session(
+          store,
+          { ...bundle, stateDir: store.dir },
+          options,
+          work,
+          backend,
+          crew,
+          webhook,
+          reporter,
+          tracing,
+        ),
       );
     } finally {
       await crew.stop();
-      await backend.close();
+      await Promise.all([backend.close(), tracing?.close()]);
     }
   }
 
   /** Works on a run, whose lock it releases, until it is finished or halted. */
   async drive({ run, lock }: Owned, { overrulesFailures = false } = {}): Promise<Receipt> {
+    const span = this.tracing?.begin(run);
     try {
       this.begin(run);
       const hasWork = pendingOf(run.totals) > 0 || !new Samples(this.store, run).areAllJudged;
-      const halt = hasWork ? await this.produce(run, overrulesFailures) : undefined;
+      const halt = hasWork ? await this.produce(run, overrulesFailures, span) : undefined;
       if (!halt && run.settings.output) {
         this.reporter.progress(run, 'the output to be written');
         await writeOutput(this.store, run, run.settings.output);
@@ -117,6 +131,7 @@ export class Session {
       this.end(run, halt);
     } finally {
       lock.release();
+      span?.end();
     }
     if (hasEnded(run)) removeLock(this.store.dir, run.id);
     const receipt = receiptOf(this.store, run);
@@ -149,7 +164,7 @@ export class Session {
     );
   }
 
-  private async produce(run: Run, overrulesFailures: boolean): Promise<Halt | undefined> {
+  private async produce(run: Run, overrulesFailures: boolean, span?: RunSpan): Promise<Halt | undefined> {
     const { store, bundle, backend, reporter, crew } = this;
     const { signal, patienceSeconds, workers } = this.options;
     const idle = this.work.redis && workers === 0 ? await unserved(backend, queuesOf(bundle)) : [];
@@ -163,7 +178,7 @@ export class Session {
       store,
       run,
       bundle,
-      backend,
+      backend: span?.carriedBy(backend) ?? backend,
       reporter,
       graceMs: this.work.graceMs,
       patienceMs,

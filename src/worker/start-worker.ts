@@ -1,6 +1,10 @@
+import { requireTokenFor } from '../access.js';
 import { type QueueName, queueNames } from '../backend/protocol.js';
+import { type Environment, variable } from '../environment.js';
 import { RowmillError } from '../errors.js';
-import { type WorkOptions, workSettingsOf } from '../options.js';
+import { checkNumber, type WorkOptions, workSettingsOf } from '../options.js';
+import { type MetricsAddress, serveMetrics } from '../telemetry/metrics-server.js';
+import { tracingOf } from '../telemetry/tracing.js';
 import { Worker } from './worker.js';
 
 export interface WorkerOptions extends WorkOptions {
@@ -8,10 +12,16 @@ export interface WorkerOptions extends WorkOptions {
   id?: string;
   /** Default: both. */
   queues?: readonly QueueName[];
+  /** Serves `/metrics` and `/healthz` on this port; 0 takes any free one. Default: neither is served. */
+  metricsPort?: number;
+  /** Any address but loopback needs `ROWMILL_TOKEN`. Default: 127.0.0.1. */
+  metricsHost?: string;
 }
 
 export interface RunningWorker {
   id: string;
+  /** Given with `metricsPort`. */
+  metricsUrl?: string;
   /** Lets calls in flight end, within `drainSeconds`, and hands the other records back. Says whether all ended. */
   stop(): Promise<boolean>;
 }
@@ -27,23 +37,49 @@ export async function startWorker(options: WorkerOptions = {}): Promise<RunningW
   }
   const queues = queueNames.filter((name) => options.queues?.includes(name) ?? true);
   if (queues.length === 0) throw new RowmillError('bad_argument', 'queues must hold enrich, eval or both.');
+  const address = metricsAddressOf(options, env);
+  const tracing = await tracingOf(env, (message) => parent.warn(message));
+  const metrics = address && (await import('../telemetry/worker-metrics.js')).workerMetrics(() => worker.load);
+  const observers = [tracing, metrics].flatMap((source) => source?.observer ?? []);
+
   const { redisBackend } = await import('../backend/redis.js');
   const backend = await redisBackend({ ...redis, logger: parent });
-  const worker = new Worker(backend, { id: options.id, queues, concurrency, env, logger: parent });
+  const worker: Worker = new Worker(backend, { id: options.id, queues, concurrency, env, logger: parent, observers });
+  const listening =
+    metrics &&
+    (await serveMetrics(metrics, address).catch(async (error: unknown) => {
+      await backend.close();
+      throw error;
+    }));
+  const metricsUrl = listening && `${listening.url}/metrics`;
   await worker.start();
   const logger = parent.child({ worker: worker.id });
-  logger.info({ queues, concurrency }, `worker ready ${backend.label}`);
+  logger.info({ queues, concurrency, metricsUrl }, `worker ready ${backend.label}`);
 
   return {
     id: worker.id,
+    metricsUrl,
     async stop() {
       logger.info('stopping: calls in flight may end, and other records go back');
       const isDrained = await worker.stop(graceMs);
       if (!backend.isConnected) logger.warn('stopping while Redis is down; unfinished records will be issued again');
       else if (!isDrained) logger.warn('stopping at the deadline; unfinished records will be issued again');
-      await backend.close();
+      await Promise.all([backend.close(), tracing?.close(), listening?.close()]);
       logger.info('stopped');
       return isDrained;
     },
   };
+}
+
+function metricsAddressOf(
+  { metricsPort: port, metricsHost }: WorkerOptions,
+  env: Environment,
+): MetricsAddress | undefined {
+  if (port === undefined && metricsHost !== undefined)
+    throw new RowmillError('bad_argument', '--metrics-host needs --metrics-port.');
+  if (port === undefined) return undefined;
+  checkNumber('metricsPort', port, { least: 0, whole: true });
+  const [host, token] = [metricsHost ?? '127.0.0.1', variable(env, 'ROWMILL_TOKEN')];
+  requireTokenFor(host, token);
+  return { host, port, token };
 }

@@ -13,6 +13,8 @@ import type { Environment } from '../environment.js';
 import { messageOf } from '../errors.js';
 import type { Pipeline } from '../pipeline/compile.js';
 import { refuseHiddenIndex } from '../retrieval/indexes.js';
+import type { Observer } from '../telemetry/observer.js';
+import type { WorkerLoad } from '../telemetry/worker-metrics.js';
 import { Bell, endsWithin } from '../timing.js';
 import { Link } from './link.js';
 import type { Trade } from './trade.js';
@@ -29,6 +31,7 @@ export interface WorkerSettings {
   concurrency: number;
   env: Environment;
   logger: Logger;
+  observers?: readonly Observer[];
 }
 
 export function newWorkerId(): string {
@@ -58,6 +61,11 @@ export class Worker {
     this.presence = { id: this.id, queues: settings.queues ?? queueNames, concurrency: settings.concurrency };
     this.slots = new Slots(settings.concurrency, () => this.roomMade.ring());
     this.senders = new Senders(backend.cells, this.slots, settings.env);
+  }
+
+  get load(): WorkerLoad {
+    const { concurrency } = this.settings;
+    return { slots: concurrency, slotsInUse: concurrency - this.slots.free, isConnected: this.backend.isConnected };
   }
 
   async start(): Promise<void> {
@@ -157,7 +165,9 @@ export class Worker {
     await Promise.all(
       job.records.map(async ({ line, raw }) => {
         const rank = trades[queue].goesFirst ? -1 : this.recordsTaken++;
-        const ending = await pipeline(raw, new LiveGate(tools, line, rank));
+        const observers = this.settings.observers?.flatMap((observe) => observe(queue, job, line) ?? []) ?? [];
+        const ending = await pipeline(raw, new LiveGate(tools, line, rank, observers));
+        for (const observer of observers) observer.ended(ending);
         await link.request('end', { job: job.id, line, ending });
         this.recordsHeld[queue]--;
         this.roomMade.ring();

@@ -1,0 +1,57 @@
+import { Histogram } from 'prom-client';
+import { boundedLabel, MetricSet, type Metrics } from './metrics.js';
+import type { Attempt, Observer } from './observer.js';
+
+const LATENCY_BUCKETS = [0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8, 15, 30, 60, 120];
+
+export interface WorkerLoad {
+  slots: number;
+  slotsInUse: number;
+  isConnected: boolean;
+}
+
+/** What one worker process does, for whichever runs it serves. */
+export function workerMetrics(loadOf: () => WorkerLoad): Metrics & { observer: Observer } {
+  const set = new MetricSet();
+  const nameOf = boundedLabel();
+  const calls = set.counter('rowmill_worker_calls_total', 'Attempts that were sent.', ['model', 'outcome']);
+  const tokens = set.counter('rowmill_worker_tokens_total', 'Tokens that providers reported.', ['model', 'type']);
+  const waited = set.counter('rowmill_worker_limit_wait_seconds_total', 'Time that calls waited on limits.', ['model']);
+  const records = set.counter('rowmill_worker_records_total', 'Records that ended or parked.', ['queue', 'status']);
+  const slots = set.gauge('rowmill_worker_slots', 'The most calls in flight.');
+  const slotsInUse = set.gauge('rowmill_worker_slots_in_use', 'Slots held by calls, sent or waiting on a limit.');
+  const isUp = set.gauge('rowmill_worker_redis_up', 'Whether the worker is connected to Redis.');
+  const latency = new Histogram({
+    name: 'rowmill_worker_call_duration_seconds',
+    help: 'From sending a request to its reply or fault.',
+    labelNames: ['model'],
+    buckets: LATENCY_BUCKETS,
+    registers: [set.registry],
+  });
+
+  function attempted({ service, exchange, latencyMs, waitedMs = 0 }: Attempt): void {
+    const model = nameOf(service.name);
+    waited.inc({ model }, waitedMs / 1000);
+    if (!exchange) return;
+    const { fault, usage } = exchange;
+    calls.inc({ model, outcome: fault?.category ?? 'ok' });
+    latency.observe({ model }, latencyMs / 1000);
+    if (!usage) return;
+    const { input, output, cacheRead, cacheWrite, cacheWriteHour } = usage;
+    const byType = { input, output, cache_read: cacheRead, cache_write: cacheWrite + cacheWriteHour };
+    // A counter throws on a negative amount, and these come from outside.
+    for (const [type, amount] of Object.entries(byType)) tokens.inc({ model, type }, Math.max(0, amount) || 0);
+  }
+
+  return {
+    observer: (queue) => ({ attempted, ended: ({ status }) => records.inc({ queue, status }) }),
+    contentType: set.registry.contentType,
+    render: () =>
+      set.render(() => {
+        const load = loadOf();
+        slots.set(load.slots);
+        slotsInUse.set(load.slotsInUse);
+        isUp.set(Number(load.isConnected));
+      }),
+  };
+}
