@@ -9,6 +9,7 @@ export { type CheckOptions, type CheckReport, check } from './run/check.js';
 export { cancel, pause } from './run/control.js';
 export type { Notice, Progress } from './run/events.js';
 export { type Inspection, inspect } from './run/inspect.js';
+export { type PruneOptions, type PruneReport, prune } from './run/prune.js';
 export type { Receipt } from './run/receipt.js';
 export { type CostReport, cost, exportRun, listRuns, status } from './run/reports.js';
 export { type RunOptions, resume, run } from './run/run.js';

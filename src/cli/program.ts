@@ -34,6 +34,10 @@ function list(text: string): string[] {
     .filter(Boolean);
 }
 
+function each<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
 function queues(text: string): string[] {
   if (list(text).length > 0 && list(text).every((name) => ['enrich', 'eval'].includes(name))) return list(text);
   throw new InvalidArgumentError('Give enrich, eval or enrich,eval.');
@@ -143,6 +147,16 @@ export function buildProgram(): Command {
   const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
   withRunOptions(resume).action(action(() => import('./resume.js')));
   onRun('cancel', 'end a run for good; what it finished is kept').action(action(() => import('./cancel.js')));
+  program
+    .command('prune')
+    .description('delete old runs and free their space, or erase given records')
+    .argument('[runs...]', 'delete these, whatever their age; when erasing, look in these')
+    .option('--older-than <age>', 'delete the runs that ended longer ago than this, as in 12h (default: 30d)')
+    .option('--replies', 'also delete their paid replies, apart from those that a remaining run uses')
+    .option('--erase-key <key>', 'delete no run: erase this record and its replies; may be repeated', each(String))
+    .option('--erase-line <n>', 'the same for this line of the named run; may be repeated', each(whole(1)))
+    .option('--dry-run', 'say what would go, and change nothing')
+    .action(action(() => import('./prune.js')));
 
   const evaluation = program
     .command('eval')

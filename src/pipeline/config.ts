@@ -75,7 +75,8 @@ export const schemaKey = z.union([z.string(), z.record(z.string(), z.unknown())]
 
 const units = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const cacheChoices = 'must be true, false or an age such as 12h or 30d';
-const age = z
+/** In milliseconds. */
+export const age = z
   .string()
   .regex(/^\d+(\.\d+)?[smhdw]$/, cacheChoices)
   .transform((given) => Number.parseFloat(given) * units[given.at(-1) as keyof typeof units]);

@@ -5,13 +5,15 @@ import { fileFaultOf, RowmillError } from '../errors.js';
 import { Database } from './database.js';
 import { migrations } from './schema.js';
 
+export const WRITE_WITHIN_MS = 60_000;
+
 /** The one SQLite database that holds the truth. */
 export class Store extends Database {
   private constructor(
     file: string,
     readonly dir: string,
   ) {
-    super(new DatabaseSync(file, { timeout: 60_000 }), `the store in ${dir}`);
+    super(new DatabaseSync(file, { timeout: WRITE_WITHIN_MS }), `the store in ${dir}`);
   }
 
   static open(dir: string): Store {
@@ -53,6 +55,8 @@ export class Store extends Database {
       const message = `The store in ${this.dir} has format ${this.version}, and this Rowmill reads up to ${migrations.length}. Upgrade Rowmill, or name another folder with --state.`;
       throw new RowmillError('newer_store', message);
     }
+    // It lets `prune` shrink the file in short steps, and can be chosen only before the first write.
+    if (this.version === 0) this.exec('PRAGMA auto_vacuum = INCREMENTAL');
     // FULL, because a ledger row lost in a power cut would let the budget be passed.
     this.exec(
       'PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000',
