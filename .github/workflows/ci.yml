@@ -27,12 +27,18 @@ jobs:
 
   image:
     runs-on: ubuntu-latest
+    timeout-minutes: 15
     steps:
       - uses: actions/checkout@v5
       - run: docker build --tag rowmill .
       - run: >
           docker run --rm rowmill run /app/pipelines/review-insights /app/pipelines/review-insights/reviews.jsonl
           -o out.jsonl --simulate
+      - run: docker compose up --wait
+      - run: >
+          docker compose exec -T server rowmill run pipelines/review-insights pipelines/review-insights/reviews.jsonl
+          -o out.jsonl --simulate --workers 0
+      - run: kubectl kustomize deploy/kubernetes
 
   qdrant:
     runs-on: ubuntu-latest

@@ -80,10 +80,10 @@ async function connect(redis: Redis, address: string): Promise<void> {
   await endsWithin(redis.connect(), CONNECT_WITHIN_MS);
   try {
     if (redis.status !== 'ready') {
-      throw new RowmillError(
-        'unreachable',
-        `Cannot reach Redis at ${address} (${reason}). Start it, or correct --redis or ROWMILL_REDIS_URL.`,
-      );
+      const fix = /SELF_SIGNED|UNABLE_TO_(VERIFY|GET_ISSUER)/.test(reason)
+        ? "Name its authority's certificate file in NODE_EXTRA_CA_CERTS."
+        : 'Start it, or correct --redis or ROWMILL_REDIS_URL.';
+      throw new RowmillError('unreachable', `Cannot reach Redis at ${address} (${reason}). ${fix}`);
     }
     const policy = /maxmemory_policy:(\S+)/.exec(await redis.info('memory'))?.[1] ?? 'noeviction';
     if (policy !== 'noeviction') {

@@ -10,6 +10,7 @@ import { runMetrics } from './run-metrics.js';
 export function serverMetrics(store: Store, backend: Backend | undefined): Metrics {
   const set = new MetricSet();
   const nameOf = boundedLabel();
+  const isUp = set.gauge('rowmill_server_up', 'Always 1, so that its absence can be alerted on.');
   const measureRuns = runMetrics(set, store, nameOf);
   const measureQuality = qualityMetrics(set, store, nameOf);
   const askQueues = backend && queueMetrics(set, backend);
@@ -19,6 +20,7 @@ export function serverMetrics(store: Store, backend: Backend | undefined): Metri
       const measureQueues = await askQueues?.();
       return set.render(() => {
         const runs = allRuns(store);
+        isUp.set(1);
         measureRuns(runs);
         measureQuality(runs);
         measureQueues?.();

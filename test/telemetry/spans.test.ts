@@ -79,7 +79,7 @@ describe.each(backends)('spans, %s', (backend) => {
 describe('spans', () => {
   it('shows each attempt and what failed, and carries payloads when asked to', async () => {
     const otlp = await collector();
-    const faults = { 'record 1': ['unavailable'], 'record 2': ['refusal'] };
+    const faults = { 'record 1': ['server_error'], 'record 2': ['refusal'] };
     const respond = (request) => {
       const fault = faults[asked(request)].pop();
       return fault ? { fault } : { text: 'a reply' };
