@@ -3,9 +3,13 @@ export class Slots {
   private readonly waiting: { rank: number; admit(): void }[] = [];
 
   constructor(
-    public free: number,
+    private free: number,
     private readonly onFree: () => void,
   ) {}
+
+  get freeCount(): number {
+    return this.free;
+  }
 
   get hasRoom(): boolean {
     return this.free > 0;

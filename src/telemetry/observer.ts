@@ -17,7 +17,7 @@ export interface Attempt extends Sent {
 /** Follows one record through one worker. It must not throw. */
 export interface RecordObserver {
   /** Returns what `work` gives. */
-  step?<Result>(name: string, place: string, work: () => Promise<Result>): Promise<Result>;
+  step?: <Result>(name: string, place: string, work: () => Promise<Result>) => Promise<Result>;
   attempted(attempt: Attempt): void;
   ended(ending: Ending): void;
 }

@@ -65,7 +65,11 @@ export class Worker {
 
   get load(): WorkerLoad {
     const { concurrency } = this.settings;
-    return { slots: concurrency, slotsInUse: concurrency - this.slots.free, isConnected: this.backend.isConnected };
+    return {
+      slots: concurrency,
+      slotsInUse: concurrency - this.slots.freeCount,
+      isConnected: this.backend.isConnected,
+    };
   }
 
   async start(): Promise<void> {
