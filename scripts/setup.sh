@@ -40,3 +40,7 @@ from_system() {
 need_redis() {
   has redis-server || { has micromamba && from_conda redis-server redis; } || from_system redis-server redis
 }
+
+need_chromium() {
+  [ -n "${CHROMIUM:-}" ] || has google-chrome || has chromium || has chromium-browser || from_system chromium chromium
+}

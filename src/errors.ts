@@ -5,10 +5,12 @@ export type ErrorCode =
   | 'bad_index'
   | 'missing_key'
   | 'unknown_price'
+  | 'unknown_pipeline'
   | 'unknown_run'
   | 'unknown_record'
   | 'run_is_live'
   | 'run_has_ended'
+  | 'too_large'
   | 'newer_store'
   | 'storage'
   | 'unreachable';

@@ -14,6 +14,10 @@ export function dollars(usd: number): string {
   return `$${usd.toFixed(decimals).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
 }
 
+export function perSecond(rate: number): string {
+  return rate > 0 && rate < 10 ? rate.toFixed(1) : number(rate);
+}
+
 export function percent(share: number): string {
   return `${Number((share * 100).toFixed(share > 0 && share < 0.01 ? 2 : 1))}%`;
 }

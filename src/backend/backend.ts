@@ -62,6 +62,6 @@ export interface Presence {
 export interface Roster {
   announce(worker: Presence): Promise<void>;
   leave(worker: Presence): Promise<void>;
-  /** The workers that announced themselves in the last few seconds. */
-  list(): Promise<(Presence & { seenAt: number })[]>;
+  /** The workers that announced themselves in the last few seconds, or within `withinMs`, and have not left. */
+  list(withinMs?: number): Promise<(Presence & { silentMs: number })[]>;
 }

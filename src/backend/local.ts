@@ -30,7 +30,7 @@ export function localBackend(stateDir: string): Backend {
     roster: {
       announce: async (worker) => void workers.set(worker.id, worker),
       leave: async (worker) => void workers.delete(worker.id),
-      list: async () => [...workers.values()].map((worker) => ({ ...worker, seenAt: Date.now() })),
+      list: async () => [...workers.values()].map((worker) => ({ ...worker, silentMs: 0 })),
     },
     async close() {
       receivers.clear();

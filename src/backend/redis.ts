@@ -8,7 +8,8 @@ import { redisMail } from './redis-mail.js';
 
 const CONNECT_WITHIN_MS = 5000;
 const CLOSE_WITHIN_MS = 1000;
-const ROSTER_LIFETIME_MS = 3000;
+const ALIVE_WITHIN_MS = 3000;
+const ROSTER_LIFETIME_MS = 5 * 60_000;
 
 export interface RedisOptions {
   url: string;
@@ -121,13 +122,12 @@ function redisRoster(redis: Redis, prefix: string): Roster {
     announce: async (worker) =>
       void (await redis.eval(`${forget} redis.call('ZADD', KEYS[1], now, ARGV[1])`, 1, key, JSON.stringify(worker))),
     leave: async (worker) => void (await redis.zrem(key, JSON.stringify(worker))),
-    async list() {
-      const pairs = (await redis.eval(
-        `${forget} return redis.call('ZRANGE', KEYS[1], 0, -1, 'WITHSCORES')`,
-        1,
-        key,
-      )) as string[];
-      return pairs.flatMap((text, at) => (at % 2 === 0 ? { ...JSON.parse(text), seenAt: Number(pairs[at + 1]) } : []));
+    async list(withinMs = ALIVE_WITHIN_MS) {
+      const script = `${forget} return {now, redis.call('ZRANGEBYSCORE', KEYS[1], now - ARGV[1], '+inf', 'WITHSCORES')}`;
+      const [now, pairs] = (await redis.eval(script, 1, key, withinMs)) as [number, string[]];
+      return pairs.flatMap((text, at) =>
+        at % 2 === 0 ? { ...JSON.parse(text), silentMs: now - Number(pairs[at + 1]) } : [],
+      );
     },
   };
 }

@@ -3,20 +3,16 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Cells } from '../backend/backend.js';
 import type { Wait } from '../backend/protocol.js';
 import type { Model } from '../pipeline/bundle.js';
-import { type Exchange, type Meter, meters, type PerMinute, promptTokens, type Usage } from '../providers/provider.js';
+import { type Exchange, type Meter, meters, type PerMinute } from '../providers/provider.js';
 import { Bell, endsWithin } from '../timing.js';
 import { duration, number } from '../words.js';
+import { actualDraw, type CallSize, likelyDraw } from './draw.js';
 import { type Admission, admit, type Grant, type News } from './quota.js';
 
-const BYTES_PER_TOKEN = 4;
+const USUAL_OUTPUT_TOKENS = 256;
 /** How old our copy of the quota may be when nothing has to be written. It bounds how late a worker hears of a hold. */
 const FRESH_FOR_MS = 50;
 const LONGEST_NAP_MS = 250;
-
-export interface CallSize {
-  promptBytes: number;
-  maxTokens: number;
-}
 
 interface Waiter {
   want: PerMinute;
@@ -44,7 +40,7 @@ export class Limiter {
 
   /** Sends when the limits allow. Gives null if `signal` aborts first. */
   async run(size: CallSize, signal: AbortSignal, send: () => Promise<Exchange>): Promise<Exchange | null> {
-    const want = this.estimate(size);
+    const want = likelyDraw(this.model.provider, size, this.meanOutputTokens ?? USUAL_OUTPUT_TOKENS);
     const grant = await new Promise<Grant | undefined>((resolve) => {
       this.waiters.push({ want, signal, resolve });
       this.wake();
@@ -72,24 +68,6 @@ export class Limiter {
     };
   }
 
-  private estimate({ promptBytes, maxTokens }: CallSize): PerMinute {
-    const itpm = Math.ceil(promptBytes / BYTES_PER_TOKEN);
-    const otpm = Math.min(maxTokens, this.meanOutputTokens ?? 256);
-    // OpenAI charges the larger of the two up front, and gives nothing back.
-    return { rpm: 1, itpm, otpm, tpm: this.model.provider === 'openai' ? Math.max(itpm, maxTokens) : itpm + otpm };
-  }
-
-  private actual(want: PerMinute, usage: Usage | undefined): PerMinute {
-    const prompt = usage ? promptTokens(usage) : 0;
-    const [itpm, otpm] = [prompt - (usage?.cacheRead ?? 0), usage?.output ?? 0];
-    return {
-      rpm: 1,
-      itpm,
-      otpm,
-      tpm: this.model.provider === 'openai' ? Math.max(want.tpm ?? 0, prompt) : itpm + otpm,
-    };
-  }
-
   private learn(want: PerMinute, { usage, fault, limits, billable }: Exchange): void {
     this.news ??= { correction: {}, replies: 0 };
     const { news } = this;
@@ -100,7 +78,7 @@ export class Limiter {
       news.replies++;
     }
     if (usage) this.meanOutputTokens = 0.9 * (this.meanOutputTokens ?? usage.output) + 0.1 * usage.output;
-    const used = usage || !billable ? this.actual(want, usage) : want;
+    const used = usage || !billable ? actualDraw(this.model.provider, want, usage) : want;
     for (const meter of meters)
       news.correction[meter] = (news.correction[meter] ?? 0) + (used[meter] ?? 0) - (want[meter] ?? 0);
     this.wake();

@@ -1,4 +1,4 @@
-import { promptTokens, tokenClasses, type Usage } from '../providers/provider.js';
+import { noUsage, promptTokens, tokenClasses, type Usage } from '../providers/provider.js';
 
 /** US dollars for a million tokens of each class. */
 export type Rates = Usage;
@@ -25,6 +25,11 @@ export function ratesFor(price: Price, usage: Usage): Rates {
 export function costOf(usage: Usage, rates: Rates): number {
   const picoUsd = tokenClasses.reduce((sum, name) => sum + usage[name] * Math.round(rates[name] * 1e6), 0);
   return Math.ceil(picoUsd / 1000);
+}
+
+/** What the same tokens would cost with no prompt cache. */
+export function listCostOf(usage: Usage, rates: Rates): number {
+  return costOf({ ...noUsage, input: promptTokens(usage), output: usage.output }, rates);
 }
 
 export function requestCostOf(price: Price, requests = 1): number {

@@ -1,5 +1,5 @@
 import type { Notice, Progress } from '../run/events.js';
-import { dollars, duration, number } from '../words.js';
+import { dollars, duration, number, perSecond } from '../words.js';
 import { harmless } from './terminal.js';
 
 const BAR_WIDTH = 24;
@@ -32,7 +32,7 @@ function describe({
   waiting_for,
 }: Progress): [string, string, string] {
   const pace = [
-    `${rate < 10 ? rate.toFixed(1) : number(rate)} records/s`,
+    `${perSecond(rate)} records/s`,
     cost_usd === null ? 'cost unknown' : `${dollars(cost_usd)} spent`,
     ...(seconds_left ? [`${duration(seconds_left)} left`] : []),
   ];

@@ -1,5 +1,5 @@
 import type { Receipt } from '../run/receipt.js';
-import { count, dollars, duration, number } from '../words.js';
+import { count, dollars, duration, number, perSecond } from '../words.js';
 import { shellWord, shortPath } from './terminal.js';
 import { verdictLines } from './verdict.js';
 
@@ -32,6 +32,7 @@ function headline({
   started_at,
   finished_at,
   pending_lines,
+  pace,
 }: Receipt): string[] {
   const state = {
     running: 'is running',
@@ -47,7 +48,15 @@ function headline({
     records.pending > 0 &&
       `${number(records.pending)} pending${pending_lines ? ` (line ${pending_lines.join(', ')})` : ''}`,
   ];
-  return [`Run ${run_id} ${state}: ${counts.filter(Boolean).join(', ')}.`, ...(pause_message ? [pause_message] : [])];
+  return [
+    `Run ${run_id} ${state}: ${counts.filter(Boolean).join(', ')}.`,
+    ...(pause_message ? [pause_message] : []),
+    ...(pace ? [paceInWords(pace)] : []),
+  ];
+}
+
+function paceInWords({ records_per_second: rate, seconds_left, bottleneck }: NonNullable<Receipt['pace']>): string {
+  return `${perSecond(rate)} records/s${seconds_left ? `, ${duration(seconds_left)} left` : ''}; waiting for ${bottleneck.words}.`;
 }
 
 function failureLines({ failures }: Receipt): string[] {

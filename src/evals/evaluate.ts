@@ -163,7 +163,7 @@ export async function rejudge(runId: string, options: RejudgeOptions = {}): Prom
     const lines = drawLines(new Records(store, source), options.sample ?? bundle.evaluation.sampleSize, seed);
     store.transaction(() => {
       for (const line of lines) {
-        new Records(store, run).copy(source, line);
+        new Records(store, run).copy(source, [line, line]);
         new Samples(store, run).add(line, cases.get(line));
       }
     });

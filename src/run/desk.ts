@@ -38,7 +38,6 @@ export class Desk {
   private readonly ledger: Ledger;
   private readonly replies: Replies;
   private readonly health = new Health();
-  private readonly budgetNanoUsd: number;
   private readonly open = new Map<string, { ask: Ask; entry: Entry }>();
   private readonly keysInFlight = new Set<string | undefined>();
   private readonly held = new Map<string, Held>();
@@ -53,7 +52,10 @@ export class Desk {
   ) {
     this.ledger = new Ledger(store, run);
     this.replies = new Replies(store, run);
-    this.budgetNanoUsd = toNanoUsd(budgetOf(run.settings, bundle) ?? Number.POSITIVE_INFINITY);
+  }
+
+  private get budgetNanoUsd(): number {
+    return toNanoUsd(budgetOf(this.run.settings, this.bundle) ?? Number.POSITIVE_INFINITY);
   }
 
   get isHoldingForBudget(): boolean {
@@ -81,16 +83,11 @@ export class Desk {
       this.ledger.erase(entry);
       return PARK;
     }
-    const cost = this.ledger.settle(
-      entry,
-      exchange,
-      tell.latencyMs,
-      ask.model && modelNamed(this.bundle, ask.model.name).price,
-    );
-    if (cost) this.watchCost(ask, entry, cost);
+    const cost = this.ledger.settle(entry, tell, exchange, ask.model && modelNamed(this.bundle, ask.model.name).price);
+    if (cost) this.watchCost(ask, entry, cost.paid);
     const service = ask.model?.name ?? ask.service;
     if (service && this.isProvidersFault(tell, service, exchange.fault)) return PARK;
-    return !isFinal || this.replies.save(ask, exchange as Outcome) ? null : this.standing(ask);
+    return !isFinal || this.replies.save(ask, exchange as Outcome, cost?.list) ? null : this.standing(ask);
   }
 
   reject(line: number, place: string, problem: string): void {

@@ -58,6 +58,11 @@ export class Dispatcher {
     return new Set([...this.live.values()].flatMap(({ worker }) => worker ?? []));
   }
 
+  get jobs(): { waiting: number; active: number } {
+    const waiting = [...this.live.values()].filter(({ worker }) => !worker).length;
+    return { waiting, active: this.live.size - waiting };
+  }
+
   isLive(job: string): boolean {
     return this.live.has(job);
   }

@@ -53,13 +53,13 @@ export class Reporter {
     this.logger.warn(message);
   }
 
-  progress({ totals, status }: Run, waitingFor: string): void {
+  progress({ totals, status }: Run, waitingFor: string): Progress {
     const now = { at: performance.now(), pending: pendingOf(totals) };
     this.samples =
       status === 'importing' ? [] : [...this.samples.filter(({ at }) => now.at - at < RATE_WINDOW_MS), now];
     const [first = now] = this.samples;
     const rate = first === now ? 0 : ((first.pending - now.pending) * 1000) / (now.at - first.at);
-    this.listeners.onProgress?.({
+    const progress = {
       total: totals.records,
       succeeded: totals.succeeded,
       failed: totals.failed,
@@ -68,6 +68,8 @@ export class Reporter {
       records_per_second: rate,
       seconds_left: rate > 0 ? now.pending / rate : null,
       waiting_for: waitingFor,
-    });
+    };
+    this.listeners.onProgress?.(progress);
+    return progress;
   }
 }

@@ -58,32 +58,38 @@ export async function inspect(
   which: { line: number } | { key: string },
   options: StateOptions = {},
 ): Promise<Inspection> {
-  return withRun(runId, options, async (store, run) => {
-    const { line, raw, status, output, causes } = findRecord(store, run, which);
-    const calls: InspectedCall[] = [];
-    const [bundle, gate] = [bundleOf(store, run), replayGate(store, run, line, calls)];
-    const notes = new Notes();
-    if (raw.startsWith('{')) await compilePipeline(bundle)(raw, gate, notes);
-    const sampled = new Samples(store, run).all().find((other) => other.line === line);
-    if (sampled && status === 'succeeded')
-      await compileJudge(bundle)(toJson(subjectOf(new Records(store, run), sampled)), gate);
-    const { verdict } = sampled ?? {};
-    return {
-      run_id: run.id,
-      line,
-      status: status ?? 'pending',
-      record: parseJson(raw),
-      output: parseJson(output ?? 'null'),
-      errors: causesOf(causes),
-      cost_usd: costOfRecord(store, run, line),
-      verdict:
-        sampled && verdict
-          ? { ...exampleOf(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }
-          : null,
-      passages: notes.allPassages,
-      calls,
-    };
-  });
+  return withRun(runId, options, (store, run) => inspectionOf(store, run, which));
+}
+
+export async function inspectionOf(
+  store: Store,
+  run: Run,
+  which: { line: number } | { key: string },
+): Promise<Inspection> {
+  const { line, raw, status, output, causes } = findRecord(store, run, which);
+  const calls: InspectedCall[] = [];
+  const [bundle, gate] = [bundleOf(store, run), replayGate(store, run, line, calls)];
+  const notes = new Notes();
+  if (raw.startsWith('{')) await compilePipeline(bundle)(raw, gate, notes);
+  const sampled = new Samples(store, run).all().find((other) => other.line === line);
+  if (sampled && status === 'succeeded')
+    await compileJudge(bundle)(toJson(subjectOf(new Records(store, run), sampled)), gate);
+  const { verdict } = sampled ?? {};
+  return {
+    run_id: run.id,
+    line,
+    status: status ?? 'pending',
+    record: parseJson(raw),
+    output: parseJson(output ?? 'null'),
+    errors: causesOf(causes),
+    cost_usd: costOfRecord(store, run, line),
+    verdict:
+      sampled && verdict
+        ? { ...exampleOf(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }
+        : null,
+    passages: notes.allPassages,
+    calls,
+  };
 }
 
 function findRecord(store: Store, run: Run, which: { line: number } | { key: string }): StoredRecord {

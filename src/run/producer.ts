@@ -3,14 +3,16 @@ import { type Request, type Response, TICK_MS, type Wait } from '../backend/prot
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { Records, type Result } from '../store/records.js';
-import { pendingOf, type Run, requestFor, saveTotals } from '../store/runs.js';
+import { pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
 import type { Store } from '../store/store.js';
+import { noteMoment } from '../store/vitals.js';
 import { count } from '../words.js';
 import { Brake, type Halt } from './brake.js';
 import { Desk } from './desk.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Reporter } from './events.js';
 import { allowedFailures, FailureRate } from './failure-rate.js';
+import { Monitor } from './monitor.js';
 import { Quality } from './quality.js';
 
 export interface ProducerSetup {
@@ -19,6 +21,8 @@ export interface ProducerSetup {
   bundle: Bundle;
   backend: Backend;
   reporter: Reporter;
+  /** The concurrency of the worker in this process, if there is one. */
+  ownSlots?: number;
   graceMs: number;
   patienceMs?: number;
   overrulesFailures: boolean;
@@ -34,6 +38,7 @@ export class Producer {
   private readonly dispatchers: [Dispatcher, Dispatcher];
   private readonly records: Records;
   private readonly brake: Brake;
+  private readonly monitor: Monitor;
   private readonly failureRate: FailureRate;
   private readonly outbox = new Map<string, Response[]>();
   private readonly workersWait = new Map<string, Wait | undefined>();
@@ -45,6 +50,7 @@ export class Producer {
     const { store, run, bundle, backend, reporter } = setup;
     const warn = (topic: string, message: string): void => reporter.warn(message, topic);
     this.records = new Records(store, run);
+    this.monitor = new Monitor(store, run, bundle);
     this.brake = new Brake(setup.graceMs, setup.patienceMs);
     this.failureRate = new FailureRate(
       run.totals.records,
@@ -88,15 +94,13 @@ export class Producer {
 
   /** Runs until every record has ended and the sample is judged, or until halted. */
   async produce(): Promise<Halt | undefined> {
-    const { backend, run, reporter } = this.setup;
-    const ticker = setInterval(() => {
-      this.step(() => this.tick());
-      if (this.finish) reporter.progress(run, this.waitingFor().words);
-    }, TICK_MS);
+    const { store, backend, run } = this.setup;
+    const ticker = setInterval(() => this.finish && this.tick(), TICK_MS);
     try {
       return await new Promise((resolve, reject) => {
         this.finish = { resolve, reject };
         this.step(() => {
+          noteMoment(store, run, true);
           this.desk.giveUp();
           this.quality.start();
         });
@@ -156,7 +160,10 @@ export class Producer {
       this.isFinished ||
       (this.brake.halt !== undefined && this.dispatchers.every(({ isIdle }) => isIdle)) ||
       this.brake.isOverdue;
-    if (isOver) this.desk.giveUp();
+    if (isOver) {
+      this.desk.giveUp();
+      noteMoment(store, run, false);
+    }
     saveTotals(store, run);
     return isOver;
   }
@@ -179,6 +186,7 @@ export class Producer {
   private handle({ kind, body }: Exclude<Request, { kind: 'ask' }>, worker: string): unknown {
     switch (kind) {
       case 'tell':
+        this.monitor.told(body);
         return this.desk.tell(body);
       case 'reject':
         return this.desk.reject(body.line, body.place, body.problem);
@@ -217,13 +225,35 @@ export class Producer {
   }
 
   private tick(): void {
-    const { store, run, backend } = this.setup;
-    const request = requestFor(store, run);
-    if (request === 'cancel') this.brake.apply({ status: 'cancelled' });
-    if (request === 'pause')
-      this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
-    this.brake.tick();
-    if (backend.isConnected) for (const dispatcher of this.dispatchers) dispatcher.tick();
+    const { run, backend, reporter, ownSlots } = this.setup;
+    const [running, judging] = this.dispatchers;
+    const bottleneck = this.monitor.steady(this.waitingFor());
+    const { records_per_second: recordsPerSecond, seconds_left: secondsLeft } = reporter.progress(
+      run,
+      bottleneck.words,
+    );
+    this.step(() => {
+      this.heedRequest();
+      this.brake.tick();
+      if (backend.isConnected) for (const dispatcher of this.dispatchers) dispatcher.tick();
+      this.monitor.beat(() => ({
+        recordsPerSecond,
+        secondsLeft,
+        bottleneck,
+        ownSlots,
+        jobs: { enrich: running.jobs, eval: judging.jobs },
+      }));
+    });
+  }
+
+  private heedRequest(): void {
+    const { store, run } = this.setup;
+    const { pause, cancel, budgetUsd } = requestFor(store, run);
+    if (cancel) this.brake.apply({ status: 'cancelled' });
+    if (pause) this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
+    if (budgetUsd === undefined) return;
+    run.settings.budgetUsd = budgetUsd;
+    saveRun(store, run);
   }
 
   private waitingFor(): Wait {

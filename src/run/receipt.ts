@@ -1,3 +1,4 @@
+import type { Wait } from '../backend/protocol.js';
 import { toUsd } from '../calls/price.js';
 import { type Evaluation, evaluationOf } from '../evals/summary.js';
 import { isLocked } from '../store/lock.js';
@@ -12,6 +13,7 @@ import {
   type Totals,
 } from '../store/runs.js';
 import type { Store } from '../store/store.js';
+import { vitalsOf } from '../store/vitals.js';
 import { budgetOf } from './budget.js';
 import { allowedFailures } from './failure-rate.js';
 import { failedPathOf } from './output.js';
@@ -40,10 +42,12 @@ export interface Receipt {
   unpriced_models: string[];
   /** Null for a run that is not judged. */
   eval: Evaluation | null;
+  /** Null unless it is running. `bottleneck.words` follow "waiting for". */
+  pace: { records_per_second: number; seconds_left: number | null; bottleneck: Wait } | null;
   /** The answers and the cost are made up. */
   simulated: boolean;
   input: string;
-  /** Null for an evaluation. */
+  /** Null for an evaluation, and for a run whose results stay in the store. */
   output: string | null;
   failed_output: string | null;
   /** How many records may fail in a run that still counts as clean. */
@@ -71,6 +75,7 @@ export function receiptOf(store: Store, run: Run): Receipt {
   // The calls that a dead producer left open will never be settled.
   const uncertain = totals.uncertain + (hasProducer ? 0 : totals.open);
   const uncertainNanoUsd = totals.uncertainNanoUsd + (hasProducer ? 0 : totals.openNanoUsd);
+  const vitals = hasProducer && vitalsOf(store, run);
   const unpriced = bundle.models.filter(({ price }) => !price).map(({ name }) => name);
 
   return {
@@ -90,6 +95,9 @@ export function receiptOf(store: Store, run: Run): Receipt {
     budget_usd: budgetOf(settings, bundle) ?? null,
     unpriced_models: unpriced,
     eval: evaluationOf(store, run, bundle),
+    pace: vitals
+      ? { records_per_second: vitals.recordsPerSecond, seconds_left: vitals.secondsLeft, bottleneck: vitals.bottleneck }
+      : null,
     simulated: settings.simulated,
     input: settings.input,
     output: settings.output ?? null,

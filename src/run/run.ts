@@ -18,7 +18,10 @@ export interface RunOptions extends ResumeOptions, Selection {
   /** A YAML file, or a folder that holds `pipeline.config.yaml`. */
   pipeline: string;
   input: string;
-  output: string;
+  /** What receipts and messages call the input. Default: its path. */
+  inputName?: string;
+  /** Without one, the results stay in the store until `exportRun` writes them. */
+  output?: string;
   /** Carry only these input fields to the output. Default: all. */
   keep?: string[];
   /** Add `_rowmill` to each output record, with the run's id, the line and the cost. Default: false. */
@@ -31,15 +34,29 @@ export interface RunOptions extends ResumeOptions, Selection {
 
 /** Enriches a dataset. An unfinished run of the same pipeline, input and output is resumed. */
 export async function run(options: RunOptions): Promise<Receipt> {
-  const { env = process.env, simulate = false, meta = false, cache = true, seed = 0, keep, input } = options;
+  const { env = process.env, simulate = false, meta = false, cache = true, seed = 0, keep, input, inputName } = options;
   for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
   const { evaluation } = pipeline.bundle;
-  const output = checkOutput(options.output, input);
-  const settings = { kind: 'enrich', input: resolve(input), output, keep, meta, reusesEarlierRuns: cache } as const;
+  const output = options.output === undefined ? undefined : checkOutput(options.output, input);
+  const settings = {
+    kind: 'enrich',
+    input: inputName ?? resolve(input),
+    output,
+    keep,
+    meta,
+    reusesEarlierRuns: cache,
+  } as const;
 
   return launch(pipeline, settings, options, async (store, draft, breathe) => {
-    const imported = await importRows(store, draft, { name: input, rows: rowsOf(input) }, pipeline, options, breathe);
+    const imported = await importRows(
+      store,
+      draft,
+      { name: inputName ?? input, rows: rowsOf(input) },
+      pipeline,
+      options,
+      breathe,
+    );
     const isJudged = canJudge(evaluation, imported.hasExpected);
     return { ...imported, ifNew: isJudged ? () => drawSample(store, draft, evaluation, seed) : undefined };
   });

@@ -165,6 +165,7 @@ export class Session {
       bundle,
       backend,
       reporter,
+      ownSlots: this.work.redis ? undefined : this.work.concurrency,
       graceMs: this.work.graceMs,
       patienceMs,
       overrulesFailures,

@@ -12,6 +12,7 @@ export interface Listed {
   path: string;
   name: string;
   schedule?: Schedule;
+  hasCases?: boolean;
   /** Why it cannot be loaded. */
   problem?: string;
 }
@@ -22,7 +23,7 @@ export async function listPipelines(dir: string | undefined, env: Environment): 
     const id = basename(path);
     try {
       const { bundle, nightly } = await loadPipeline(path, { env });
-      return { id, path, name: bundle.name, schedule: nightly.schedule };
+      return { id, path, name: bundle.name, schedule: nightly.schedule, hasCases: existsSync(nightly.cases) };
     } catch (error) {
       if (!(error instanceof RowmillError)) throw error;
       return { id, path, name: id, problem: error.message };

@@ -1,23 +1,24 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { type ErrorCode, RowmillError } from '../errors.js';
-import type { EvalOptions } from '../evals/evaluate.js';
+import { type ErrorCode, messageOf, RowmillError } from '../errors.js';
 import type { WorkSettings } from '../options.js';
-import type { Receipt } from '../run/receipt.js';
 import type { ResumeOptions } from '../run/session.js';
-
-export type Errand = { kind: 'evaluate'; options: Pick<EvalOptions, 'pipeline' | 'simulate'> };
+import type { Tasks } from './tasks.js';
 
 export interface Order {
-  errand: Errand;
-  common: Pick<ResumeOptions, 'state' | 'redis' | 'redisPrefix' | 'concurrency' | 'drainSeconds' | 'webhook'>;
+  task: keyof Tasks;
+  options: ResumeOptions;
   logLevel: string;
 }
 
 export interface Report {
-  receipt?: Receipt;
+  runId?: string;
+  result?: unknown;
   error?: { code?: ErrorCode; message: string };
 }
+
+type OptionsOf<Task extends keyof Tasks> = Parameters<Tasks[Task]>[0];
+type ResultOf<Task extends keyof Tasks> = Awaited<ReturnType<Tasks[Task]>>;
 
 /** Each run that the server starts has a process of its own, so that neither can stall the other. */
 export class Errands {
@@ -25,18 +26,32 @@ export class Errands {
 
   constructor(
     private readonly work: WorkSettings,
-    private readonly common: Pick<Order['common'], 'state' | 'webhook'>,
+    private readonly common: Pick<ResumeOptions, 'state' | 'webhook'>,
   ) {}
 
-  async run(errand: Errand): Promise<Receipt> {
+  /** Gives the run's id as soon as it is under way, or the reason why it could not start. */
+  start<Task extends keyof Tasks>(task: Task, options: OptionsOf<Task>): Promise<string> {
+    return new Promise((resolve, reject) => {
+      let runId: string | undefined;
+      const onStart = (id: string): void => {
+        runId = id;
+        resolve(id);
+      };
+      this.finish(task, options, onStart).catch((error: unknown) => {
+        if (runId) this.work.logger.error({ run: runId, error: messageOf(error) }, 'a run broke off');
+        reject(error);
+      });
+    });
+  }
+
+  async finish<Task extends keyof Tasks>(
+    task: Task,
+    own: OptionsOf<Task>,
+    onStart?: (runId: string) => void,
+  ): Promise<ResultOf<Task>> {
     const { redis, concurrency, graceMs, logger, env } = this.work;
-    const common = {
-      ...this.common,
-      redis: redis?.url,
-      redisPrefix: redis?.prefix,
-      concurrency,
-      drainSeconds: graceMs / 1000,
-    };
+    const backend = { redis: redis?.url, redisPrefix: redis?.prefix, concurrency, drainSeconds: graceMs / 1000 };
+    const options = { ...this.common, ...backend, keptByServer: true, ...own };
     const child = fork(fileURLToPath(new URL('./child.js', import.meta.url)), {
       env,
       execArgv: [],
@@ -44,16 +59,17 @@ export class Errands {
     });
     let report: Report = {};
     child.on('message', (message: Report) => {
-      report = { ...report, ...message };
+      report = message;
+      if (message.runId) onStart?.(message.runId);
     });
-    child.send({ errand, common, logLevel: logger.level } satisfies Order, () => {});
+    child.send({ task, options, logLevel: logger.level } satisfies Order, () => {});
     const ended = new Promise((resolve) => child.once('close', resolve).on('error', resolve));
     this.children.set(child, ended);
     await ended;
     this.children.delete(child);
 
-    const { receipt, error = { message: 'Its process ended unexpectedly.' } } = report;
-    if (receipt) return receipt;
+    const { result, error = { message: 'Its process ended unexpectedly.' } } = report;
+    if (result) return result as ResultOf<Task>;
     throw error.code ? new RowmillError(error.code, error.message) : new Error(error.message);
   }
 

@@ -1,12 +1,26 @@
 import { createServer } from 'node:http';
+import type { Hono } from 'hono';
+import { requireTokenFor } from '../access.js';
+import type { Backend } from '../backend/backend.js';
+import { variable } from '../environment.js';
 import { messageOf } from '../errors.js';
 import { listen } from '../listen.js';
-import { type StateOptions, stateDirOf, type WorkOptions, workSettingsOf } from '../options.js';
+import {
+  checkNumber,
+  type StateOptions,
+  stateDirOf,
+  type WorkOptions,
+  type WorkSettings,
+  workSettingsOf,
+} from '../options.js';
 import { webhookOf } from '../run/webhook.js';
 import { Store } from '../store/store.js';
 import { type Alarms, type Ring, timerAlarms } from './alarms.js';
+import type { Listed } from './catalogue.js';
 import { listPipelines } from './catalogue.js';
 import { Errands } from './errands.js';
+import { clearTransit } from './files.js';
+import { keepRuns } from './keeper.js';
 import { Scheduler } from './scheduler.js';
 
 const LOOK_EVERY_MS = 20_000;
@@ -18,6 +32,10 @@ export interface ServeOptions extends StateOptions, WorkOptions {
   host?: string;
   /** Default: 4000. */
   port?: number;
+  /** Other names by which it is reached. Default: `ROWMILL_ALLOWED_HOSTS`. */
+  allowedHosts?: string[];
+  /** The largest dataset that may be uploaded. Default: 1024. */
+  maxUploadMb?: number;
   /** Default: `ROWMILL_WEBHOOK_URL`. */
   webhook?: string | null;
   /** The runs that the server starts get made-up answers. Default: false. */
@@ -29,46 +47,51 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
+/** Serves the dashboard, the API and metrics, and runs the schedules. With `ROWMILL_TOKEN` set, requests need it. */
 export async function serve(options: ServeOptions = {}): Promise<RunningServer> {
-  const { host = '127.0.0.1', port = 4000, simulate } = options;
+  const { host = '127.0.0.1', port = 4000, maxUploadMb = 1024, simulate = false } = options;
   const work = workSettingsOf(options);
-  const { redis, logger, env } = work;
+  const { logger, env } = work;
+  const token = variable(env, 'ROWMILL_TOKEN');
+  requireTokenFor(host, token);
+  checkNumber('maxUploadMb', maxUploadMb, { least: 0 });
+  const names = options.allowedHosts ?? variable(env, 'ROWMILL_ALLOWED_HOSTS')?.split(',') ?? [];
+  const hosts = [host, ...names].map((name) => name.trim().toLowerCase());
   const webhook = webhookOf(options.webhook, env);
+
   const closers: (() => unknown)[] = [];
   const close = async (): Promise<void> => {
     for (const closer of closers.splice(0).reverse()) await closer();
   };
-
   try {
-    const pipelines = await listPipelines(options.pipelines, env);
+    let pipelines = await listPipelines(options.pipelines, env);
     for (const { id, problem } of pipelines) if (problem) logger.warn({ pipeline: id }, problem);
     const store = Store.open(stateDirOf(options));
     closers.push(() => store.close());
-    const listening = await listen(
-      createServer((request, response) => response.writeHead(request.url === '/healthz' ? 200 : 404).end()),
-      host,
-      port,
-    );
-    closers.push(listening.close);
+    await clearTransit(store.dir);
     const errands = new Errands(work, { state: store.dir, webhook: options.webhook });
-    closers.push(() => errands.stop());
-
-    const scheduler = new Scheduler({
-      store,
-      logger,
-      webhook,
-      evaluate: async ({ path }) =>
-        void (await errands.run({ kind: 'evaluate', options: { pipeline: path, simulate } })),
-    });
+    const evaluate = async ({ path }: Listed): Promise<void> =>
+      void (await errands.finish('evaluate', { pipeline: path, simulate }));
+    const scheduler = new Scheduler({ store, logger, webhook, evaluate });
     const complain = (error: unknown): void =>
       logger.error({ error: messageOf(error) }, 'could not keep the schedules');
     const ring: Ring = (name) => scheduler.ring(name, alarms).catch(complain);
-    const alarms: Alarms = redis
-      ? await (await import('./redis-alarms.js')).redisAlarms({ ...redis, logger }, ring)
-      : timerAlarms(ring);
-    closers.push(alarms.close);
+    const { alarms, backend, board } = await partsOf(work, ring, closers);
+
+    const maxUploadBytes = Math.floor(maxUploadMb * 2 ** 20);
+    const site = { store, errands, backend, pipelines: () => pipelines, maxUploadBytes, simulate, hasToken: !!token };
+    // Loaded late, so that the library's other users do not wait for a web framework.
+    const { listenerOf } = await import('./app.js');
+    // An upload may take longer than Node's usual five minutes.
+    const server = createServer({ requestTimeout: 0 }, listenerOf(site, { token, hosts }, logger, board));
+    const listening = await listen(server, host, port);
+    closers.push(() => errands.stop(), listening.close, alarms.close, keepRuns(store, errands, logger));
+
     await scheduler.register(pipelines, alarms);
-    const look = async (): Promise<void> => scheduler.register(await listPipelines(options.pipelines, env), alarms);
+    const look = async (): Promise<void> => {
+      pipelines = await listPipelines(options.pipelines, env);
+      await scheduler.register(pipelines, alarms);
+    };
     const timer = setInterval(() => look().catch(complain), LOOK_EVERY_MS);
     closers.push(() => clearInterval(timer));
     return { url: listening.url, close };
@@ -76,4 +99,21 @@ export async function serve(options: ServeOptions = {}): Promise<RunningServer> 
     await close();
     throw error;
   }
+}
+
+/** What differs with Redis. */
+async function partsOf(
+  { redis, logger }: WorkSettings,
+  ring: Ring,
+  closers: (() => unknown)[],
+): Promise<{ alarms: Alarms; backend?: Backend; board?: Hono }> {
+  if (!redis) return { alarms: timerAlarms(ring) };
+  const options = { ...redis, logger };
+  const backend = await (await import('../backend/redis.js')).redisBackend(options);
+  closers.push(backend.close);
+  const board = await (await import('./bull-board.js')).bullBoard(options);
+  closers.push(board.close);
+  const alarms = await (await import('./redis-alarms.js')).redisAlarms(options, ring);
+  closers.push(alarms.close);
+  return { alarms, backend, board: board.app };
 }

@@ -1,8 +1,9 @@
-import type { Ask } from '../backend/protocol.js';
-import { costOf, type Price, ratesFor, requestCostOf } from '../calls/price.js';
+import type { Ask, Tell } from '../backend/protocol.js';
+import { costOf, listCostOf, type Price, ratesFor, requestCostOf } from '../calls/price.js';
 import { type Exchange, tokenClasses } from '../providers/provider.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
+import { tallyOf } from './tallies.js';
 
 /** Enough of a ledger row to find it, and to count it. */
 export interface Entry {
@@ -11,6 +12,12 @@ export interface Entry {
   model: string | null;
   billing: 'open' | 'paid' | 'free' | 'uncertain';
   worstNanoUsd: number | null;
+}
+
+/** In nano-dollars: what a call cost, and what it would have at list price. */
+export interface Cost {
+  paid: number;
+  list: number;
 }
 
 const entries = 'SELECT line, id, model, billing, worst_nano_usd AS worstNanoUsd FROM calls';
@@ -45,16 +52,13 @@ export class Ledger {
   }
 
   /** Returns the cost, where it is known. A reply that reports no usage stays charged at its worst case. */
-  settle(entry: Entry, exchange: Exchange, latencyMs: number, price: Price | undefined): number | null {
+  settle(entry: Entry, { ask, latencyMs }: Tell, exchange: Exchange, price: Price | undefined): Cost | undefined {
     const { usage, fault, billable } = exchange;
     const billing = usage ? 'paid' : billable ? 'uncertain' : 'free';
     const rates = usage && price && ratesFor(price, usage);
-    const cost =
-      usage && price && rates
-        ? costOf(usage, rates) + requestCostOf(price, exchange.requests)
-        : billing === 'free'
-          ? 0
-          : null;
+    const fee = price ? requestCostOf(price, exchange.requests) : 0;
+    const priced = usage && rates && { paid: costOf(usage, rates) + fee, list: listCostOf(usage, rates) + fee };
+    const cost = priced?.paid ?? (billing === 'free' ? 0 : null);
     this.store.run(
       `UPDATE calls SET billing = ?, outcome = ?, message = ?, latency_ms = ?, request_id = ?, answered_by = ?, cost_nano_usd = ?,
          input_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, cache_write_1h_tokens = ?, output_tokens = ?, rates = ?
@@ -68,7 +72,13 @@ export class Ledger {
     this.count(entry, -1);
     this.count({ ...entry, billing }, 1);
     this.run.totals.costNanoUsd += cost ?? 0;
-    return cost;
+    const tally = tallyOf(this.run, ask);
+    tally.attempts++;
+    tally.faults += Number(fault !== undefined);
+    tally.latencyMs += Math.round(latencyMs);
+    tally.costNanoUsd += cost ?? 0;
+    if (priced) tally.savedNanoUsd.prompt_cache += priced.list - priced.paid;
+    return priced;
   }
 
   /** For a call that was never sent. */

@@ -51,25 +51,46 @@ export class Records {
     const [output, causes] = result.status === 'succeeded' ? [result.output, result.fallbacks] : [null, [result.cause]];
     const storedCauses = causes.length > 0 ? JSON.stringify(causes) : null;
     const { changes } = this.store.run(
-      'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?)',
-      seq,
-      line,
-      result.status,
-      output,
-      storedCauses,
-      ('notes' in result && result.notes) || null,
+      'INSERT OR IGNORE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)',
+      ...[seq, line, result.status, causes[0]?.step ?? null, causes[0]?.category ?? null],
+      ...[output, storedCauses, ('notes' in result && result.notes) || null],
     );
     totals[result.status] += changes;
     if (result.status === 'succeeded' && storedCauses) totals.degraded += changes;
     return changes > 0;
   }
 
-  /** Takes a record, and what became of it, from another run. */
-  copy(source: Run, line: number): void {
-    const { raw, status, output, causes, notes } = new Records(this.store, source).at(line) as StoredRecord;
-    this.add({ line, raw }, undefined);
-    this.store.run('INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)', this.run.seq, line, status, output, causes, notes);
-    if (status) this.run.totals[status]++;
+  /** Takes a range of another run's records, and what became of those whose result meets the SQL `condition`. */
+  copy(source: Run, [first, last]: [number, number], condition = 'true'): void {
+    const { totals, seq } = this.run;
+    const range = 'run = ? AND line BETWEEN ? AND ?';
+    const copyOf = (table: string, columns: string, where: string): number =>
+      this.store.run(
+        `INSERT INTO ${table} SELECT ?, line, ${columns} FROM ${table} WHERE ${range} AND ${where}`,
+        seq,
+        source.seq,
+        first,
+        last,
+      ).changes;
+    totals.records += copyOf('records', 'key, raw', 'true');
+    copyOf('results', 'status, step, category, output, causes, notes', condition);
+    const sql = `SELECT status, count(*) AS count, count(category) AS mishaps FROM results WHERE ${range} GROUP BY 1`;
+    for (const row of this.store.all<{ status: Result['status']; count: number; mishaps: number }>(
+      sql,
+      seq,
+      first,
+      last,
+    )) {
+      totals[row.status] += row.count;
+      if (row.status === 'succeeded') totals.degraded += row.mishaps;
+    }
+  }
+
+  get lastLine(): number {
+    return (
+      this.store.get<{ line: number | null }>('SELECT max(line) AS line FROM records WHERE run = ?', this.run.seq)
+        ?.line ?? 0
+    );
   }
 
   get count(): number {
@@ -122,7 +143,7 @@ export class Records {
 
   firstFailed(limit: number): StoredRecord[] {
     return this.store.all(
-      `${withResults} WHERE run = ? AND status = 'failed' ORDER BY line LIMIT ?`,
+      `${withResults} WHERE run = ? AND category IS NOT NULL AND status = 'failed' ORDER BY line LIMIT ?`,
       this.run.seq,
       limit,
     );
@@ -130,12 +151,12 @@ export class Records {
 
   /** The commonest first. */
   failureGroups(): FailureGroup[] {
-    const rows = this.store.all<{ count: number; line: number; causes: string }>(
-      `SELECT count(*) AS count, min(line) AS line, causes FROM results WHERE run = ? AND status = 'failed'
-       GROUP BY causes ->> '$[0].step', causes ->> '$[0].category' ORDER BY count DESC, line`,
+    const rows = this.store.all<{ count: number; line: number }>(
+      `SELECT count(*) AS count, min(line) AS line FROM results INDEXED BY mishaps_by_line
+       WHERE run = ? AND category IS NOT NULL AND status = 'failed' GROUP BY step, category ORDER BY count DESC, line`,
       this.run.seq,
     );
-    return rows.map(({ count, line, causes }) => ({ ...(causesOf(causes)[0] as Cause), count, line }));
+    return rows.map(({ count, line }) => ({ ...(causesOf(this.at(line)?.causes ?? null)[0] as Cause), count, line }));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { Ask, Outcome } from '../backend/protocol.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
+import { tallyOf } from './tallies.js';
 
 export interface Replayed {
   outcome: Outcome;
@@ -27,8 +28,8 @@ export class Replies {
     if (ask.key === undefined) return undefined;
     const { seq, settings, totals } = this.run;
     const notBefore = settings.reusesEarlierRuns ? Date.now() - (ask.maxAgeMs ?? Date.now()) : null;
-    const row = this.store.get<{ id: number; outcome: string }>(
-      `SELECT id, outcome FROM replies
+    const row = this.store.get<{ id: number; outcome: string; list: number | null }>(
+      `SELECT id, outcome, list_nano_usd AS list FROM replies
        WHERE key = ? AND (run = ? OR (is_offered AND created_at >= ?)) AND (max_tokens IS NULL OR max_tokens = ?)
        ORDER BY id DESC LIMIT 1`,
       ...[ask.key, seq, notBefore, ask.model?.maxTokens ?? null],
@@ -36,17 +37,30 @@ export class Replies {
     if (!row) return undefined;
     this.note(ask, row.id, true);
     if (ask.model) totals.reused++;
+    const tally = tallyOf(this.run, ask);
+    tally.reused++;
+    tally.savedNanoUsd.reuse += row.list ?? 0;
     return JSON.parse(row.outcome);
   }
 
   /** The first outcome at a place stands. Returns whether this was it. */
-  save(ask: Ask, { text, fault }: Outcome): boolean {
+  save(ask: Ask, { text, fault }: Outcome, listNanoUsd?: number): boolean {
     const outcome = JSON.stringify({ text, fault: fault && { category: fault.category, message: fault.message } });
     const { lastInsertRowid } = this.store.run(
-      'INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?)',
-      ...[ask.key ?? null, this.run.seq, fault ? 0 : 1, (fault && ask.model?.maxTokens) ?? null, Date.now(), outcome],
+      'INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)',
+      ...[ask.key ?? null, this.run.seq, fault ? 0 : 1, (fault && ask.model?.maxTokens) ?? null, Date.now()],
+      ...[listNanoUsd ?? null, outcome],
     );
     return this.note(ask, lastInsertRowid, false);
+  }
+
+  /** Gives the finished records in a range of lines the replies that they had in another run. */
+  copy(source: Run, [first, last]: [number, number]): void {
+    this.store.run(
+      `INSERT INTO journal SELECT results.run, line, place, reply, 1 FROM results CROSS JOIN journal USING (line)
+       WHERE results.run = ? AND journal.run = ? AND line BETWEEN ? AND ?`,
+      ...[this.run.seq, source.seq, first, last],
+    );
   }
 
   withdraw(line: number, place: string): void {

@@ -1,6 +1,7 @@
 import { RowmillError } from '../errors.js';
 import { type Bundle, hashOfPipeline } from '../pipeline/bundle.js';
 import type { Store } from './store.js';
+import type { Tally } from './tallies.js';
 
 export type PauseReason = 'budget' | 'provider' | 'failures' | 'quality' | 'review' | 'user';
 
@@ -53,13 +54,20 @@ export interface Run {
   pipelineHash: string;
   settings: RunSettings;
   totals: Totals;
+  /** They are saved with the totals. */
+  tallies: Tally[];
   pauseReason: PauseReason | null;
   pauseMessage: string | null;
   startedAt: number;
   finishedAt: number | null;
 }
 
-export type RunRequest = 'pause' | 'cancel';
+/** What someone wants of a run's producer. */
+export interface RunRequest {
+  pause?: boolean;
+  cancel?: boolean;
+  budgetUsd?: number;
+}
 
 export function pendingOf({ records, succeeded, failed, skipped }: Totals): number {
   return records - succeeded - failed - skipped;
@@ -84,7 +92,7 @@ export function saveRun(store: Store, run: Run): void {
       run.status,
       run.identity,
       JSON.stringify(run.settings),
-      JSON.stringify(run.totals),
+      totalsOf(run),
       run.pauseReason,
       run.pauseMessage,
       run.finishedAt,
@@ -93,12 +101,26 @@ export function saveRun(store: Store, run: Run): void {
   );
 }
 
-export function saveTotals(store: Store, { seq, totals }: Run): void {
-  store.run('UPDATE runs SET totals = ? WHERE seq = ?', JSON.stringify(totals), seq);
+export function saveTotals(store: Store, run: Run): void {
+  store.run('UPDATE runs SET totals = ? WHERE seq = ?', totalsOf(run), run.seq);
+}
+
+function totalsOf({ totals, tallies }: Run): string {
+  return JSON.stringify({ ...totals, tallies });
 }
 
 export function deleteRun(store: Store, { seq }: Run): void {
-  for (const table of ['bundles', 'records', 'results', 'calls', 'journal', 'samples', 'comparisons'])
+  for (const table of [
+    'bundles',
+    'records',
+    'results',
+    'calls',
+    'journal',
+    'samples',
+    'comparisons',
+    'timeline',
+    'vitals',
+  ])
     store.run(`DELETE FROM ${table} WHERE run = ?`, seq);
   store.run('DELETE FROM runs WHERE seq = ?', seq);
 }
@@ -138,11 +160,10 @@ function selectRuns(store: Store, where: string, ...parameters: string[]): Run[]
      FROM runs WHERE ${where} ORDER BY seq DESC`,
     ...parameters,
   );
-  return rows.map((row) => ({
-    ...row,
-    settings: JSON.parse(row.settings),
-    totals: { ...zeroTotals, ...JSON.parse(row.totals) },
-  }));
+  return rows.map((row) => {
+    const { tallies = [], ...totals } = JSON.parse(row.totals);
+    return { ...row, settings: JSON.parse(row.settings), totals: { ...zeroTotals, ...totals }, tallies };
+  });
 }
 
 export function saveBundle(store: Store, { seq }: Run, bundle: Bundle): void {
@@ -153,11 +174,17 @@ export function bundleOf(store: Store, { seq }: Run): Bundle {
   return JSON.parse((store.get('SELECT bundle FROM bundles WHERE run = ?', seq) as { bundle: string }).bundle);
 }
 
-/** A cancellation is never softened to a pause. */
 export function leaveRequest(store: Store, { seq }: Run, request: RunRequest): void {
-  store.run("UPDATE runs SET request = ? WHERE seq = ? AND request IS NOT 'cancel'", request, seq);
+  store.run(
+    "UPDATE runs SET request = json_patch(coalesce(request, '{}'), ?) WHERE seq = ?",
+    JSON.stringify(request),
+    seq,
+  );
 }
 
-export function requestFor(store: Store, { seq }: Run): RunRequest | undefined {
-  return store.get<{ request: RunRequest | null }>('SELECT request FROM runs WHERE seq = ?', seq)?.request ?? undefined;
+/** It stands until the run is next saved. */
+export function requestFor(store: Store, { seq }: Run): RunRequest {
+  return JSON.parse(
+    store.get<{ request: string | null }>('SELECT request FROM runs WHERE seq = ?', seq)?.request ?? '{}',
+  );
 }

@@ -12,7 +12,7 @@ export const migrations: readonly string[] = [
     totals TEXT NOT NULL,           -- JSON, written with every change that it counts
     pause_reason TEXT,
     pause_message TEXT,
-    request TEXT,                   -- pause or cancel, for the producer to find
+    request TEXT,                   -- JSON: a pause, a cancellation or a budget, for the producer to find
     started_at INTEGER NOT NULL,    -- like every time here, milliseconds since 1970
     finished_at INTEGER
   ) STRICT;
@@ -34,12 +34,14 @@ export const migrations: readonly string[] = [
     run INTEGER NOT NULL,
     line INTEGER NOT NULL,
     status TEXT NOT NULL,           -- succeeded, failed, skipped
+    step TEXT,                      -- this and category are those of the first cause
+    category TEXT,
     output TEXT,                    -- JSON: the keys to add
     causes TEXT,                    -- JSON: why it failed, or which steps fell back
     notes TEXT                      -- JSON: what else the judge or an audit needs to know
   ) STRICT;
   CREATE UNIQUE INDEX results_by_line ON results (run, line);
-  CREATE INDEX failures_by_line ON results (run, line) WHERE status = 'failed';
+  CREATE INDEX mishaps_by_line ON results (run, line, status, step, category) WHERE category IS NOT NULL;
 
   -- The ledger: a row for every attempt, written before it is sent. Money is in billionths of a US dollar.
   CREATE TABLE calls (
@@ -75,6 +77,7 @@ export const migrations: readonly string[] = [
     is_offered INTEGER NOT NULL,    -- to other runs
     max_tokens INTEGER,             -- set when the outcome holds for this max_tokens alone
     created_at INTEGER NOT NULL,
+    list_nano_usd INTEGER,          -- what asking again would cost
     outcome TEXT NOT NULL           -- JSON
   ) STRICT;
   CREATE INDEX replies_by_key ON replies (key) WHERE key IS NOT NULL;
@@ -88,6 +91,17 @@ export const migrations: readonly string[] = [
     is_reused INTEGER NOT NULL,
     PRIMARY KEY (run, line, place)
   ) STRICT, WITHOUT ROWID;
+
+  -- A run's totals from time to time, and what its producer last said of itself.
+  CREATE TABLE timeline (
+    run INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    ended INTEGER NOT NULL,
+    cost_nano_usd INTEGER NOT NULL,
+    is_start INTEGER NOT NULL,      -- of a producer's turn, before which nothing was running
+    PRIMARY KEY (run, at)
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE vitals (run INTEGER PRIMARY KEY, vitals TEXT NOT NULL) STRICT;
 
   -- The records that are judged. A run's verdicts count in the order of position.
   CREATE TABLE samples (

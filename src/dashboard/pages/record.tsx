@@ -1,0 +1,119 @@
+import type { InspectedCall, Inspection } from '../../run/inspect.js';
+import type { Receipt } from '../../run/receipt.js';
+import { dollars, dollarsOrUnknown, number } from '../../words.js';
+import { useLive } from '../api.js';
+import { Badge, Card, Loaded, Table, Value, type View } from '../parts.js';
+import { RunFrame } from './run-frame.js';
+
+export function RecordPage({ id, line }: { id: string; line: string }): View {
+  const inspection = useLive<Inspection>(`/runs/${id}/records/${line}`);
+  return (
+    <Loaded live={useLive<Receipt>(`/runs/${id}`)}>
+      {(receipt) => (
+        <RunFrame receipt={receipt} tab="Records">
+          <Loaded live={inspection}>{(found) => <Record {...found} />}</Loaded>
+        </RunFrame>
+      )}
+    </Loaded>
+  );
+}
+
+function Record({ line, status, record, output, errors, cost_usd, verdict, passages, calls }: Inspection): View {
+  return (
+    <>
+      <h2 class="subject">
+        Line {number(line)} <Badge of={status} /> <span class="faint">cost {dollarsOrUnknown(cost_usd)}</span>
+      </h2>
+      {errors.map(({ step, category, message }) => (
+        <p key={step} class={status === 'failed' ? 'note bad' : 'note warn'}>
+          <strong>
+            {category}
+            {step && ` in ${step}`}.
+          </strong>{' '}
+          {message}
+        </p>
+      ))}
+      {verdict && (
+        <p class={verdict.pass ? 'note good' : 'note warn'}>
+          <strong>
+            {verdict.pass === null
+              ? 'Unscored'
+              : `${verdict.pass ? 'Passed' : 'Did not pass'} with ${verdict.score?.toFixed(2)}`}
+            .
+          </strong>{' '}
+          {verdict.feedback}
+        </p>
+      )}
+      <div class="columns">
+        <Card title="Input">
+          <Value of={record} />
+        </Card>
+        {status === 'succeeded' && (
+          <Card title="Output">
+            <Value of={output} />
+          </Card>
+        )}
+      </div>
+      {passages.length > 0 && (
+        <Card title="Passages">
+          <Table
+            head={['Document', '#Score', 'Text']}
+            rows={passages.map(({ id, score, text }, at) => [at, id, score.toPrecision(3), text])}
+          />
+        </Card>
+      )}
+      {calls.map((call) => (
+        <Call key={call.place} {...call} />
+      ))}
+    </>
+  );
+}
+
+function Call({ place, kind, model, messages, reply, problem, reused, attempts }: InspectedCall): View {
+  return (
+    <Card
+      title={place}
+      aside={
+        <>
+          {model ?? 'code'} {reused && <Badge of="reused" />}
+        </>
+      }
+    >
+      <dl>
+        {messages?.map(({ role, content }, at) => (
+          <div key={at}>
+            <dt>{role}</dt>
+            <dd>
+              <pre>{content}</pre>
+            </dd>
+          </div>
+        ))}
+        {reply !== null && (
+          <div class="reply">
+            <dt>{kind === 'chat' ? 'reply' : 'result'}</dt>
+            <dd>
+              <pre>{reply}</pre>
+            </dd>
+          </div>
+        )}
+      </dl>
+      {problem && <p class="note warn">{problem}</p>}
+      {reply === null && !problem && <p class="faint">No reply yet.</p>}
+      {kind !== 'code' && attempts.length > 0 && (
+        <Table
+          head={['#Attempt', 'Outcome', '#Tokens in', '#Tokens out', '#Latency', '#Cost', 'Request']}
+          rows={attempts.map(({ outcome, billing, tokens, latency_ms, cost_usd, request_id }, at) => [
+            at,
+            at + 1,
+            <Badge key="outcome" of={outcome} />,
+            tokens && number(tokens.input + tokens.cache_read + tokens.cache_write + tokens.cache_write_1h),
+            tokens && number(tokens.output),
+            latency_ms !== null && `${number(latency_ms)} ms`,
+            cost_usd === null ? (billing === 'paid' ? 'unknown' : 'uncertain') : dollars(cost_usd),
+            request_id,
+          ])}
+        />
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { RowmillError } from '../../errors.js';
+import { type Receipt, receiptOf } from '../../run/receipt.js';
+import { findRun } from '../../store/runs.js';
+import { suggest } from '../../words.js';
+import type { Listed } from '../catalogue.js';
+import type { Site } from '../route.js';
+
+export const input = z.strictObject;
+export const run = z.string().describe('A run\'s id, the start of one, or "latest".');
+export const pipeline = z.string().describe("The id of one of the server's pipelines.");
+export const whole = z.coerce.number().int().nonnegative();
+export const usd = z.number().nonnegative();
+export const pageSize = whole.min(1).max(200).default(50);
+
+export function receiptFor({ store }: Site, runId: string): Receipt {
+  return receiptOf(store, findRun(store, runId));
+}
+
+export function listed({ pipelines }: Site, id: string): Listed {
+  const found = pipelines().find((other) => other.id === id);
+  if (found) return found;
+  const ids = pipelines().map((other) => other.id);
+  throw new RowmillError('unknown_pipeline', `The server has no pipeline "${id}". ${suggest(id, ids)}`.trim());
+}

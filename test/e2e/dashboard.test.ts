@@ -1,0 +1,134 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { launchBrowser } from '../../scripts/browser.mjs';
+import { judged, numberIn } from '../support/judging.js';
+import { holding, project, runCommand, texts } from '../support/project.js';
+import { serving } from '../support/serving.js';
+
+let browser: Awaited<ReturnType<typeof launchBrowser>>;
+beforeAll(async () => {
+  browser = await launchBrowser();
+});
+afterAll(() => browser.close());
+
+/** A page on which any script error, and any request to another site, fails the test. */
+async function open({ url }, options = {}) {
+  const page = await browser.newPage(options);
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => /Content.Security/.test(message.text()) && faults.push(message.text()));
+  page.on('request', (request) => request.url().startsWith(url) || faults.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(faults).toEqual([]);
+  });
+  await page.goto(url);
+  const sees = (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
+  const press = (name, role = 'button') => page.getByRole(role, { name, exact: true }).first().press('Enter');
+  return { page, sees, press };
+}
+
+it('follows a run from the command line to its download, by keyboard, and shows its text as text', async () => {
+  const markup = '<img src=x onerror="throw 1">';
+  const held = holding((request) => numberIn(request) > 60);
+  const app = await project('in-process', {
+    records: texts(70, (n) => (n === 2 ? { text: `record 2 ${markup}` } : {})),
+  });
+  app.write(
+    'in.jsonl',
+    app.read('in.jsonl').replace('{"text":"record 2', '{"id":2637283987631399373,"text":"record 2'),
+  );
+  app.script.respond = (request) =>
+    numberIn(request) === 3 ? { fault: 'refusal' } : numberIn(request) === 2 ? { text: markup } : held.respond(request);
+  const { page, sees, press } = await open(await serving(app));
+  await sees('No runs yet');
+  app.start([...runCommand, '--budget', '1']);
+  await sees('60 of 70');
+  await press('test', 'link');
+  await sees('Bottleneck: workers.');
+  await sees(/60 calls/);
+  await page
+    .getByRole('img', { name: /^Throughput/ })
+    .locator('canvas')
+    .waitFor();
+
+  await press('Raise the budget');
+  await page.keyboard.type('2.5');
+  await page.keyboard.press('Enter');
+  await sees('of $2.50');
+  await press('Pause');
+  await sees('the run is stopping');
+  held.release();
+  await sees('100%');
+  await press('1', 'link');
+  await sees('refusal: The model refused');
+  await page.getByLabel('Status').selectOption('');
+  await press('Next page', 'link');
+  await sees('record 70');
+  await page.getByLabel('Text').fill('onerror');
+  await page.keyboard.press('Enter');
+  await press('2', 'link');
+  await sees('2637283987631399373');
+  expect(await page.locator('.reply pre').textContent()).toBe(markup);
+  expect(await page.locator('main img').count()).toBe(0);
+
+  app.script.respond = undefined;
+  await press('Run the failures again');
+  await press('Start a new run');
+  await sees('No record has failed.');
+  const [download] = await Promise.all([page.waitForEvent('download'), press('Download', 'link')]);
+  expect(
+    readFileSync(await download.path(), 'utf8')
+      .trim()
+      .split('\n'),
+  ).toHaveLength(70);
+});
+
+it('signs in, uploads, and fits every page on a narrow dark screen', async () => {
+  const app = await judged('BullMQ', { evaluation: { schedule: '0 2 1 1 *' } });
+  app.setCases(8);
+  await app.evaluate();
+  app.isGood = (n) => n > 6;
+  await app.evaluate();
+  const worker = await app.startWorker();
+  const server = await serving(app, [], { ROWMILL_TOKEN: 'open sesame' });
+  const { page, sees, press } = await open(server, { viewport: { width: 375, height: 700 }, colorScheme: 'dark' });
+  for (const token of ['wrong', 'open sesame']) {
+    await page.getByLabel(/token/).fill(token);
+    await page.keyboard.press('Enter');
+    await sees(token === 'wrong' ? 'That is not the token.' : 'New run');
+  }
+  async function fits(text) {
+    await sees(text);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth), String(text)).toBe(375);
+  }
+  await fits('fail · 25%');
+  expect(await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).toBe('rgb(15, 18, 24)');
+
+  await press('New run');
+  await page
+    .getByLabel('Dataset')
+    .setInputFiles({ name: 'bad.jsonl', mimeType: 'text/plain', buffer: Buffer.from('{"a":1}') });
+  await press('Start');
+  await sees('no record in bad.jsonl has "text"');
+  await page.getByLabel('Dataset').setInputFiles(app.path('in.jsonl'));
+  await press('Start');
+  await fits('Lowest scores');
+  await press('Records', 'link');
+  await fits('record 3');
+  await press('3', 'link');
+  await fits('Did not pass with 0.20');
+  await press('Evaluations', 'link');
+  await fits('6 cases flipped');
+  await sees('That is a regression.');
+  await sees(/Next run: Jan 1/);
+  await press('Queues', 'link');
+  await fits('alive');
+  worker.child.kill('SIGKILL');
+  await sees('silent');
+  await press('Open Bull Board', 'link');
+  await sees('Rowmill queues');
+  await page.goBack();
+  await press('Sign out');
+  await sees("The server's token");
+});
