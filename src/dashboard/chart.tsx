@@ -3,6 +3,17 @@ import uPlot from 'uplot';
 import type { View } from './parts.js';
 
 const HEIGHT = 170;
+const TICK_SECONDS = [
+  1,
+  5,
+  15,
+  30,
+  60,
+  300,
+  900,
+  3600,
+  ...[3, 6, 12, 24, 48, 168, 720, 8760].map((hours) => hours * 3600),
+];
 const dark = matchMedia('(prefers-color-scheme: dark)');
 
 export interface Point {
@@ -110,6 +121,7 @@ function optionsOf(
         ...axis,
         size: 26,
         space: 90,
+        incrs: TICK_SECONDS,
         grid: { show: false },
         values: (_, times, __, ___, step) => times.map((time) => timeLabel(time, step)),
       },

@@ -58,7 +58,12 @@ function Record({ line, status, record, output, errors, cost_usd, verdict, passa
         <Card title="Passages">
           <Table
             head={['Document', '#Score', 'Text']}
-            rows={passages.map(({ id, score, text }, at) => [at, id, score.toPrecision(3), text])}
+            rows={passages.map(({ id, score, text }, at) => [
+              at,
+              <strong key="id">{id}</strong>,
+              score.toPrecision(3),
+              text,
+            ])}
           />
         </Card>
       )}
@@ -88,7 +93,7 @@ function Call({ place, kind, model, messages, reply, problem, reused, attempts }
             </dd>
           </div>
         ))}
-        {reply !== null && (
+        {reply !== null && kind !== 'request' && (
           <div class="reply">
             <dt>{kind === 'chat' ? 'reply' : 'result'}</dt>
             <dd>
