@@ -180,6 +180,7 @@ export class Session {
       bundle,
       backend: span?.carriedBy(backend) ?? backend,
       reporter,
+      ownSlots: this.work.redis ? undefined : this.work.concurrency,
       graceMs: this.work.graceMs,
       patienceMs,
       overrulesFailures,
