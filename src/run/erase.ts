@@ -1,11 +1,10 @@
-import { rmSync } from 'node:fs';
 import { RowmillError } from '../errors.js';
 import { deleteReplies, eraseRecord, type RecordAddress, repliesOf, withCopies } from '../store/erasure.js';
 import { type Lock, tryLock } from '../store/lock.js';
 import { storedRuns } from '../store/pruning.js';
 import { Records } from '../store/records.js';
 import { findRun, type Run, unfinishedRuns } from '../store/runs.js';
-import { filesOf, rewrite } from '../store/space.js';
+import { rewrite } from '../store/space.js';
 import type { Store } from '../store/store.js';
 
 export interface Erasure {
@@ -32,7 +31,6 @@ export function erase(store: Store, erasure: Erasure): Erased {
         const { erased, replies } = find(store, erasure);
         for (const { run_id, line } of erased.records) {
           eraseRecord(store, findRun(store, run_id), line);
-          rmSync(filesOf(store.dir, run_id), { recursive: true, force: true });
         }
         deleteReplies(store, replies);
         return erased;

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RowmillError } from '../errors.js';
 import { checkNumber, type StateOptions, stateDirOf } from '../options.js';
@@ -7,7 +7,7 @@ import { lineageOf, pinned } from '../store/baselines.js';
 import { isLocked, removeLock, tryLock } from '../store/lock.js';
 import { chooseReplies, deleteChosenReplies, deleteGradually, storedRuns } from '../store/pruning.js';
 import { findRun, hasEnded, type Run, unfinishedRuns } from '../store/runs.js';
-import { bytesAt, canShrink, filesOf, rewrite, shrink } from '../store/space.js';
+import { bytesAt, canShrink, rewrite, shrink } from '../store/space.js';
 import { Store, using } from '../store/store.js';
 import { type Erased, erase } from './erase.js';
 import { isLive } from './receipt.js';
@@ -111,7 +111,6 @@ async function remove(store: Store, run: Run): Promise<void> {
   const lock = tryLock(store.dir, run.id);
   if (!lock) throw isRunning(run);
   try {
-    rmSync(filesOf(store.dir, run.id), { recursive: true, force: true });
     await deleteGradually(store, run);
   } finally {
     lock.release();

@@ -9,11 +9,6 @@ const PAGES_AT_ONCE = 500;
 const BRIEF_WAIT_MS = 100;
 const LONG_WAIT_MS = 10_000;
 
-/** Where the server keeps a run's upload and output. */
-export function filesOf(stateDir: string, runId: string): string {
-  return join(stateDir, 'files', runId);
-}
-
 /** Of a file, or of all that a folder holds. Others may be deleting files in it. */
 export function bytesAt(path: string): number {
   const stats = statSync(path, { throwIfNoEntry: false });

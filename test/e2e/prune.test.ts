@@ -26,7 +26,6 @@ describe('prune', () => {
     const old = await app.run();
     await sql(app, `UPDATE runs SET finished_at = finished_at - ${31 * 86_400_000}`);
     const recent = await app.run({ limit: 2 });
-    app.write(`state/files/${old.run_id}/input.jsonl`, 'uploaded');
     const size = sizeOf(app);
 
     expect(idsOf((await prune(app, { dryRun: true })).runs)).toEqual([old.run_id]);
@@ -35,7 +34,6 @@ describe('prune', () => {
     expect(stdout).toMatch(new RegExp(`${old.run_id} +test .* 1,200\nDeleted 1 run, which freed \\d`));
     expect(await runsOf(app)).toEqual([recent.run_id]);
     expect(sizeOf(app)).toBeLessThan(size / 10);
-    expect(app.exists(`state/files/${old.run_id}`)).toBe(false);
     expect((await app.run({ limit: 5 })).calls.paid).toBe(0);
   });
 
@@ -93,7 +91,6 @@ describe('prune', () => {
     const first = await app.run();
     await app.run({ cache: false });
     await rowmill.rejudge(first.run_id, { env: app.env });
-    app.write(`state/files/${first.run_id}/output.jsonl`, 'SECRET');
     // As the server would.
     const reader = Store.open(app.env.ROWMILL_STATE);
     const sums = async () =>
