@@ -1,10 +1,13 @@
 import Anthropic from '@anthropic-ai/sdk';
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../json.js';
+import { anthropicMessages, contentSchema, turnOf } from './anthropic-messages.js';
 import { markPrefix } from './cached-prefix.js';
 import { takesTemperature } from './catalogue.js';
 import { type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
+import { imageFault } from './image-faults.js';
 import { type ChatSettings, type Connection, type Dialect, promptTokens, type Reply, type Usage } from './provider.js';
+import { conversationFor, offerOf, toolsRefused } from './tools.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
 /** The Messages API. */
@@ -18,20 +21,29 @@ export function dialect({ endpoint, apiKey, fetch }: Connection, settings: ChatS
     logLevel: 'off',
     fetch,
   });
-  const { schema, temperature, cachedPrefix } = settings;
+  const { schema, tools, temperature, cachedPrefix } = settings;
+  const wireTools = tools?.map(({ name, description, parameters }) => ({
+    name,
+    description,
+    input_schema: parameters,
+  }));
   const enforceable = schema && enforceableSchema(schema);
 
   return {
     bodyOf(messages, refused) {
-      const isEnforced = enforceable && !refused.has('output_config');
-      const prompt = schema && !isEnforced ? withSchemaInPrompt(messages, schema) : messages;
+      const offer = offerOf(settings, refused);
+      const conversation = conversationFor(offer, messages, tools);
+      // An enforced schema would leave no room for a call written as text.
+      const isEnforced = enforceable && offer !== 'prompt' && !refused.has('output_config');
+      const prompt = schema && !isEnforced ? withSchemaInPrompt(conversation, schema) : conversation;
       const marked = markPrefix(prompt, cachedPrefix, { cache_control: { type: 'ephemeral' } });
       const ownConfig = endpoint.extraBody?.output_config as JsonObject | undefined;
       return {
         model: endpoint.model,
         max_tokens: settings.maxTokens,
         system: marked.find(({ role }) => role === 'system')?.content,
-        messages: marked.filter(({ role }) => role !== 'system'),
+        messages: anthropicMessages(marked),
+        ...(offer === 'parameter' && { tools: wireTools }),
         ...(temperature !== undefined && takesTemperature(endpoint) && !refused.has('temperature') && { temperature }),
         ...endpoint.extraBody,
         ...(isEnforced && { output_config: { ...ownConfig, format: { type: 'json_schema', schema: enforceable } } }),
@@ -39,8 +51,13 @@ export function dialect({ endpoint, apiKey, fetch }: Connection, settings: ChatS
     },
     post: (body, options) =>
       client.messages.create(body as unknown as Anthropic.MessageCreateParamsNonStreaming, options),
-    read,
-    optional: { temperature: /temperature/i, output_config: /output_config|schema|structured output/i },
+    read: (body, _messages, responseText) => read(body, responseText, Boolean(tools?.length)),
+    faultOfInput: imageFault,
+    optional: {
+      tools: toolsRefused,
+      temperature: /temperature/i,
+      output_config: /output_config|schema|structured output/i,
+    },
     limitHeaders: {
       rpm: ['anthropic-ratelimit-requests-limit'],
       itpm: ['anthropic-ratelimit-input-tokens-limit'],
@@ -87,7 +104,6 @@ const usageSchema = z.object({
   cache_creation_input_tokens: tokens.nullish(),
   cache_creation: z.object({ ephemeral_1h_input_tokens: tokens.nullish() }).nullish(),
 });
-const contentSchema = z.array(z.object({ type: z.string(), text: z.string().optional() }));
 
 const stops = new Map<unknown, Fault | undefined>([
   ['end_turn', undefined],
@@ -104,16 +120,14 @@ const stops = new Map<unknown, Fault | undefined>([
   ],
 ]);
 
-function read(body: JsonObject): Reply {
+function read(body: JsonObject, responseText: string, mayCall: boolean): Reply {
   const usage = usageOf(body.usage);
   const blocks = contentSchema.safeParse(body.content).data;
   if (body.error || !blocks) return { usage, fault: body.error ? faultInBody(body) : notAReply };
   const text = blocks.map((block) => (block.type === 'text' ? block.text : '')).join('');
-  return {
-    usage,
-    text,
-    fault: stops.has(body.stop_reason) ? stops.get(body.stop_reason) : unexpectedStop(body.stop_reason),
-  };
+  const reason = mayCall && body.stop_reason === 'tool_use' ? 'end_turn' : body.stop_reason;
+  const fault = stops.has(reason) ? stops.get(reason) : unexpectedStop(reason);
+  return { usage, text, turn: turnOf(blocks, responseText), fault };
 }
 
 function usageOf(reported: unknown): Usage | undefined {

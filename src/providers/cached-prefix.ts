@@ -1,8 +1,7 @@
 import type { JsonObject } from '../json.js';
 import type { Message } from './provider.js';
 
-export interface WireMessage {
-  role: Message['role'];
+export interface WireMessage extends Omit<Message, 'content'> {
   content: string | JsonObject[];
 }
 
@@ -17,5 +16,10 @@ export function markPrefix(
   if (!prefix || !message) return messages;
   const rest = message.content.slice(prefix.length);
   const content = [{ type: 'text', text: prefix, ...mark }, ...(rest ? [{ type: 'text', text: rest }] : [])];
-  return (messages as readonly WireMessage[]).with(index, { role: message.role, content });
+  return (messages as readonly WireMessage[]).with(index, { ...message, content });
+}
+
+export function blocksOf(content: WireMessage['content']): JsonObject[] {
+  if (typeof content !== 'string') return content;
+  return content.trim() ? [{ type: 'text', text: content }] : [];
 }

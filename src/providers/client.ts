@@ -5,12 +5,15 @@ import { categoryOf, complaintOf, type Fault, retryAfterMs } from './faults.js';
 import { type Client, type Connection, type Dialect, type Exchange, meters, type PerMinute } from './provider.js';
 import type { HttpResponse, Trace } from './transport.js';
 
+const parametersFor = { tools: ['tools'], schemas: ['response_format', 'output_config'] };
+
 /** What every protocol shares: turning whatever came back, or did not, into an exchange. */
 export function clientOver<Input>(dialect: Dialect<Input>, { endpoint, timeoutMs, apiKey }: Connection): Client<Input> {
-  let refusedSoFar: ReadonlySet<string> = new Set();
+  let refusedSoFar: ReadonlySet<string> = new Set(endpoint.lacks?.flatMap((feature) => parametersFor[feature]));
 
   function faultOfStatus(
     { status, headers, text }: HttpResponse,
+    input: Input,
     sent: JsonObject,
     refused: ReadonlySet<string>,
   ): Fault {
@@ -22,6 +25,8 @@ export function clientOver<Input>(dialect: Dialect<Input>, { endpoint, timeoutMs
       message: `HTTP ${status}: ${complaint.message}`,
       retryAfterMs: retryAfterMs(headers, complaint.message),
     };
+    const own = category !== 'rate_limited' && dialect.faultOfInput?.(input, complaint);
+    if (own) return { ...own, status };
     const isBlamed = ([name, pattern]: [string, RegExp]): boolean =>
       name in sent && !refused.has(name) && pattern.test(`${complaint.labels} ${complaint.message}`);
     const blamed = category === 'invalid_request' && Object.entries(dialect.optional).find(isBlamed);
@@ -41,7 +46,8 @@ export function clientOver<Input>(dialect: Dialect<Input>, { endpoint, timeoutMs
     if (!response) return { billable: trace.wasSent === true, fault: faultOfWire(trace, endpoint.baseUrl, timeoutMs) };
 
     const about = { requestId: response.headers.get(dialect.requestIdHeader), limits: limitsOf(response, dialect) };
-    if (response.status >= 300) return { ...about, billable: false, fault: faultOfStatus(response, body, refused) };
+    if (response.status >= 300)
+      return { ...about, billable: false, fault: faultOfStatus(response, input, body, refused) };
     const data = typeof parsed === 'string' ? parseLeniently(parsed) : parsed;
     if (!isObject(data)) {
       return {
@@ -51,7 +57,7 @@ export function clientOver<Input>(dialect: Dialect<Input>, { endpoint, timeoutMs
       };
     }
     const answeredBy = typeof data.model === 'string' ? data.model : undefined;
-    return { ...about, ...dialect.read(data, input), billable: true, answeredBy };
+    return { ...about, ...dialect.read(data, input, response.text), billable: true, answeredBy };
   }
 
   return async (input) => {

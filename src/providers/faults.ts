@@ -82,6 +82,8 @@ const noCreditMessage =
 const tooLong =
   /context_length_exceeded|exceed_context_size|maximum context length|prompt is too long|context (window|limit|size)|input token count/i;
 const noSuchModel = /model_not_found|DeploymentNotFound|not a valid model/i;
+/** OpenRouter says it with a 404, and llama.cpp with a 500. */
+const noTools = /no endpoints found that support tool|tools param requires/i;
 
 /** The words come before the status: billing faults arrive as 429 or 400, and a hopeless request as 429. */
 export function categoryOf(status: number, { labels, message }: Complaint): FaultCategory {
@@ -89,6 +91,7 @@ export function categoryOf(status: number, { labels, message }: Complaint): Faul
   if (status === 402 || noCredit.test(labels) || noCreditMessage.test(message)) return 'out_of_credit';
   if (status === 413 || (status === 429 && message.startsWith('Request too large'))) return 'request_too_large';
   if (status === 429) return 'rate_limited';
+  if (noTools.test(message)) return 'invalid_request';
   if (status >= 500 || status === 408 || status === 409) return 'unavailable';
   if (/content_filter|content_policy/.test(labels) || /flagged/i.test(message)) return 'content_filter';
   if (status === 401 || status === 403 || /^(API key not valid|Please pass a valid API key)/i.test(message))

@@ -8,11 +8,12 @@ const SHORTEST_CUT_PROMPT = 1000;
 
 /** Faults in a reply that ended well. Ollama cuts a long prompt without saying so, which only the usage betrays. */
 export function hiddenFault(
-  { text, usage }: Reply,
+  { text, turn, usage }: Reply,
   messages: readonly Message[],
   endpoint: Endpoint,
 ): Fault | undefined {
-  if (!text?.trim()) return { category: 'empty_reply', message: 'The model sent an empty reply.' };
+  if (!text?.trim() && !turn?.calls.length)
+    return { category: 'empty_reply', message: 'The model sent an empty reply.' };
   const read = usage ? promptTokens(usage) : 0;
   const fillsWindow = read + (usage?.output ?? 0) >= (endpoint.contextWindow ?? Number.POSITIVE_INFINITY);
   const mayCut = read >= SHORTEST_CUT_PROMPT && !isVendorModel(endpoint);

@@ -3,8 +3,11 @@ import { z } from 'zod';
 import type { JsonObject } from '../json.js';
 import { markPrefix } from './cached-prefix.js';
 import { hasCacheBreakpoints, isVendorModel, takesTemperature } from './catalogue.js';
-import { type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
-import type { ChatSettings, Connection, Dialect, Endpoint, Reply, Usage } from './provider.js';
+import { complaintOf, type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
+import { imageFault } from './image-faults.js';
+import { messageSchema, openAiMessage, turnOf } from './openai-messages.js';
+import type { ChatSettings, Connection, Dialect, Endpoint, Message, Reply, Usage } from './provider.js';
+import { conversationFor, offerOf, toolsRefused } from './tools.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
 export const openAiHeaders = {
@@ -32,24 +35,33 @@ export function clientFor({ endpoint, apiKey, fetch }: Connection): OpenAI {
 export function dialect(connection: Connection, settings: ChatSettings): Dialect {
   const { endpoint } = connection;
   const client = clientFor(connection);
-  const { schema, temperature, cachedPrefix } = settings;
+  const { schema, tools, temperature, cachedPrefix } = settings;
+  const isVendor = isVendorModel(endpoint);
+  const functions = tools?.map(({ name, description, parameters }) => ({
+    type: 'function',
+    function: { name, description, parameters },
+  }));
   const format = schema && responseFormat(schema, endpoint);
   // OpenAI's newer models refuse the old name; some compatible servers ignore the new one.
-  const capNames = isVendorModel(endpoint)
-    ? ['max_completion_tokens', 'max_tokens']
-    : ['max_tokens', 'max_completion_tokens'];
+  const capNames = isVendor ? ['max_completion_tokens', 'max_tokens'] : ['max_tokens', 'max_completion_tokens'];
 
   return {
     bodyOf(messages, refused) {
-      const isEnforced = format && !refused.has('response_format');
-      const prompt = schema && !isEnforced ? withSchemaInPrompt(messages, schema) : messages;
+      const offer = offerOf(settings, refused);
+      const conversation = conversationFor(offer, messages, tools);
+      // Elsewhere a schema binds all that the model writes, which would leave it no way to call a tool.
+      const allowsSchema = offer === 'none' || (offer === 'parameter' && isVendor);
+      const isEnforced = format && allowsSchema && !refused.has('response_format');
+      const prompt = schema && !isEnforced ? withSchemaInPrompt(conversation, schema) : conversation;
       // Left to itself, the server would write each whole prompt to its cache, at a premium and for no later hit.
       const hasBreakpoints = hasCacheBreakpoints(endpoint.model) && !refused.has('prompt_cache_options');
+      const marked = hasBreakpoints
+        ? markPrefix(prompt, cachedPrefix, { prompt_cache_breakpoint: { mode: 'explicit' } })
+        : prompt;
       return {
         model: endpoint.model,
-        messages: hasBreakpoints
-          ? markPrefix(prompt, cachedPrefix, { prompt_cache_breakpoint: { mode: 'explicit' } })
-          : prompt,
+        messages: marked.map((message) => openAiMessage(message, isVendor)),
+        ...(offer === 'parameter' && { tools: functions }),
         [capNames.find((name) => !refused.has(name)) ?? 'max_tokens']: settings.maxTokens,
         ...(temperature !== undefined && takesTemperature(endpoint) && !refused.has('temperature') && { temperature }),
         ...(isEnforced && { response_format: format }),
@@ -59,8 +71,10 @@ export function dialect(connection: Connection, settings: ChatSettings): Dialect
     },
     post: (body, options) =>
       client.chat.completions.create(body as unknown as OpenAI.ChatCompletionCreateParamsNonStreaming, options),
-    read,
+    read: (body, messages) => read(body, messages, Boolean(tools?.length)),
+    faultOfInput: imageFault,
     optional: {
+      tools: toolsRefused,
       temperature: /temperature/i,
       max_tokens: /max_completion_tokens.* instead/i,
       max_completion_tokens: /(unsupported|unknown|unrecognized|extra).*max_completion_tokens/i,
@@ -104,34 +118,35 @@ const usageSchema = z.object({
 const choiceSchema = z.object({
   finish_reason: z.string().nullish(),
   error: z.unknown().optional(),
-  message: z
-    .object({
-      content: z.union([z.string(), z.array(z.object({ type: z.string(), text: z.string().optional() }))]).nullish(),
-      refusal: z.string().nullish(),
-    })
-    .nullish(),
+  message: messageSchema.nullish(),
 });
 
-function read(body: JsonObject): Reply {
+function read(body: JsonObject, messages: readonly Message[], mayCall: boolean): Reply {
   const usage = usageOf(body.usage);
   const choice = choiceSchema.safeParse(Array.isArray(body.choices) ? body.choices[0] : undefined).data;
   const error = body.error ?? choice?.error;
-  if (error || !choice) return { usage, fault: error ? faultInBody(error) : notAReply };
+  if (error) return { usage, fault: imageFault(messages, complaintOf(error)) ?? faultInBody(error) };
+  if (!choice) return { usage, fault: notAReply };
 
   const content = choice.message?.content ?? '';
   const text =
     typeof content === 'string' ? content : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
-  return { usage, text, fault: faultOf(choice) };
+  return { usage, text, turn: turnOf(choice.message ?? {}, messages.length), fault: faultOf(choice, mayCall) };
 }
 
-function faultOf({ finish_reason: reason, message }: z.infer<typeof choiceSchema>): Fault | undefined {
+function faultOf(
+  { finish_reason: reason, message }: z.infer<typeof choiceSchema>,
+  mayCall: boolean,
+): Fault | undefined {
   if (message?.refusal) return { category: 'refusal', message: `The model refused: ${message.refusal}` };
   if (reason === 'length') return truncated;
   if (reason === 'content_filter')
     return { category: 'content_filter', message: "The provider's content filter stopped the reply." };
   if (reason === 'error')
     return { category: 'unavailable', message: 'The provider broke off the reply with an error.' };
-  return reason === 'stop' ? undefined : unexpectedStop(reason);
+  // Some servers say `stop` after calls too.
+  const ending = reason === 'stop' && message?.tool_calls?.length ? 'tool_calls' : reason;
+  return ending === 'stop' || (ending === 'tool_calls' && mayCall) ? undefined : unexpectedStop(ending);
 }
 
 function usageOf(reported: unknown): Usage | undefined {

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../json.js';
-import type { Fault } from './faults.js';
+import type { Complaint, Fault } from './faults.js';
 
 export const providerNames = ['openai', 'anthropic', 'voyage', 'cohere'] as const;
 export type ProviderName = (typeof providerNames)[number];
@@ -17,6 +17,8 @@ export interface Endpoint {
   keyVariable?: string;
   extraBody?: JsonObject;
   contextWindow?: number;
+  /** What the server would ignore rather than refuse. It goes in the prompt instead. */
+  lacks?: ('tools' | 'schemas')[];
 }
 
 /** What stays the same for every call of one step. */
@@ -24,14 +26,44 @@ export interface ChatSettings {
   maxTokens: number;
   temperature?: number;
   schema?: JsonObject;
+  tools?: ToolSpec[];
   /** The start of the first message, which the provider is asked to cache. */
   cachedPrefix?: string;
   timeoutMs: number;
 }
 
+export interface ToolSpec {
+  name: string;
+  description?: string;
+  parameters: JsonObject;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** As the model wrote them: JSON text, which may be broken. */
+  arguments: string;
+}
+
 export interface Message {
-  role: 'system' | 'user' | 'assistant';
+  role: 'system' | 'user' | 'assistant' | 'tool';
   content: string;
+  /** On a user message: http(s) URLs or base64 data: URLs. */
+  images?: string[];
+  /** On an assistant message, with `wire`: what the provider must be shown again (thinking blocks, signatures). */
+  calls?: ToolCall[];
+  wire?: unknown;
+  /** On a tool message. Absent when the call was read from text. */
+  callId?: string;
+}
+
+/** With `tools` in the settings (even an empty list), a good reply's `text` is this, as JSON. */
+export interface Turn {
+  text: string;
+  calls: ToolCall[];
+  wire?: unknown;
+  /** Prompt and output, if reported. */
+  tokens?: number;
 }
 
 export type TextKind = 'query' | 'document';
@@ -61,6 +93,8 @@ export interface Reply {
   text?: string;
   /** In place of `text`, when several calls went as one request. */
   parts?: string[];
+  /** What a dialect read beside the text. The chat client folds it into `text`. */
+  turn?: Pick<Turn, 'calls' | 'wire'>;
   fault?: Fault;
   usage?: Usage;
   /** How many requests it is billed as, where that has a price. Default: 1. */
@@ -83,7 +117,9 @@ export interface Dialect<Input = readonly Message[]> {
   /** `refused` holds the optional parameters that this server has turned down. */
   bodyOf(input: Input, refused: ReadonlySet<string>): JsonObject;
   post(body: JsonObject, options: { timeout: number; fetchOptions: object }): Promise<unknown>;
-  read(body: JsonObject, input: Input): Reply;
+  read(body: JsonObject, input: Input, responseText: string): Reply;
+  /** A complaint that is this input's own fault, whatever its status suggests. */
+  faultOfInput?(input: Input, complaint: Complaint): Fault | undefined;
   /** The parameters that we can do without, and how a complaint about each is known. */
   optional: Readonly<Record<string, RegExp>>;
   limitHeaders: Partial<Record<Meter, readonly string[]>>;

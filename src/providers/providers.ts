@@ -9,9 +9,11 @@ import {
   type Dialect,
   type Endpoint,
   type Message,
+  promptTokens,
   type Ranking,
   SIMULATOR_URL,
   type TextKind,
+  type Turn,
 } from './provider.js';
 import { fetchOver, httpTransport, type Transport } from './transport.js';
 
@@ -28,9 +30,12 @@ export class Providers {
       return dialect(connection, settings);
     });
     return async (messages) => {
-      const exchange = await send(messages);
-      exchange.fault ??= hiddenFault(exchange, messages, endpoint);
-      return exchange;
+      const { turn, ...exchange } = await send(messages);
+      const { text = '', usage } = exchange;
+      exchange.fault ??= hiddenFault({ text, turn, usage }, messages, endpoint);
+      if (exchange.fault || !settings.tools) return exchange;
+      const whole: Turn = { text, calls: [], ...turn, tokens: usage && promptTokens(usage) + usage.output };
+      return { ...exchange, text: JSON.stringify(whole) };
     };
   }
 

@@ -114,10 +114,14 @@ export function schemaInstruction(schema: JsonObject): string {
   return `Reply with one JSON value and nothing else. It must satisfy this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
-/** For a server that cannot enforce the schema. It goes last in the system message, after any cached prefix. */
+/** For a server that cannot enforce the schema. */
 export function withSchemaInPrompt(messages: readonly Message[], schema: JsonObject): readonly Message[] {
+  return withInstruction(messages, schemaInstruction(schema));
+}
+
+/** It goes last in the system message, after any cached prefix. */
+export function withInstruction(messages: readonly Message[], instruction: string): readonly Message[] {
   const [first, ...rest] = messages;
-  if (first?.role === 'system')
-    return [{ role: 'system', content: `${first.content}\n\n${schemaInstruction(schema)}` }, ...rest];
-  return [{ role: 'system', content: schemaInstruction(schema) }, ...messages];
+  if (first?.role === 'system') return [{ role: 'system', content: `${first.content}\n\n${instruction}` }, ...rest];
+  return [{ role: 'system', content: instruction }, ...messages];
 }

@@ -25,15 +25,36 @@ const formats: Record<string, string> = {
 };
 
 /** The same seed, model, messages and schema always give the same answer. */
-export function answerTo({ model, messages, schema }: SimulatedRequest, seed: number): string {
+export function answerTo(request: SimulatedRequest, seed: number): string {
+  const { messages, schema } = request;
   const prompt = messages.map(({ text }) => text).join('\n');
-  const random = seededRandom(`${seed} ${model} ${prompt}`);
+  const random = randomFor(request, seed);
   const wanted = schema ?? jsonAfter(prompt, /JSON Schema:\n(\{.*\})/);
   if (isVerdict(wanted)) return toJson({ score: 1 - Math.floor(random() * 5) / 100, feedback: '[simulated]' });
   if (wanted) return toJson(new Inventor(wanted, random).value(wanted, 0));
   // A prompt that shows its format as an example gets that example back, so that later steps can read it.
-  const example = jsonAfter(messages[0]?.text ?? '', /```(?:json)?\n(\{[^`]*\})\n```/);
+  const first = messages[0]?.text ?? '';
+  const example = jsonAfter(first, /```(?:json)?\n(\{[^`]*\})\n```/) ?? sketchIn(first);
   return example ? toJson(example) : `[simulated] ${Array.from({ length: 5 }, () => pick(words, random)).join(' ')}`;
+}
+
+export function argumentsFor(parameters: JsonObject, request: SimulatedRequest, seed: number): unknown {
+  return new Inventor(parameters, randomFor(request, seed)).value(parameters, 0);
+}
+
+function randomFor({ model, messages }: SimulatedRequest, seed: number): Random {
+  const prompt = messages.flatMap(({ text, images = [] }) => [text, ...images]).join('\n');
+  return seededRandom(`${seed} ${model} ${prompt}`);
+}
+
+/** Fills in a one-line sketch such as `JSON object: {"a": ..., "b": 0.0-1.0, "c": "yes|no"}`. */
+function sketchIn(text: string): JsonObject | undefined {
+  const filled = /JSON object: (\{.*\})/
+    .exec(text)?.[1]
+    ?.replace(/: \.\.\./g, ': "[simulated]"')
+    .replace(/: [\d.]+-([\d.]+)/g, ': $1')
+    .replace(/: "([^"|]*)\|[^"]*"/g, ': "$1"');
+  return jsonAfter(filled ?? '', /(.+)/);
 }
 
 /** A judge that scored at random would stop every rehearsal, so it is a lenient one. */

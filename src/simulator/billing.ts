@@ -1,6 +1,6 @@
 import { hashOf } from '../hash.js';
 import type { Usage } from '../providers/provider.js';
-import { type Caching, type SimulatedRequest, tokensIn } from './wire.js';
+import { type Caching, callTokens, type SimulatedRequest, tokensIn } from './wire.js';
 
 const CACHE_LIFETIME_MS = 5 * 60_000;
 const MAX_CACHE_ENTRIES = 10_000;
@@ -28,20 +28,32 @@ export function chargeFor(model: string, usage: Usage): number {
   return usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite;
 }
 
+/** Every image is billed as if it were 1,024 pixels square. */
+function imageTokens(model: string): number {
+  if (model.startsWith('claude-')) return 1369;
+  return model.startsWith('gpt-4o-mini') ? 25_501 : 765;
+}
+
 export class PromptCache {
   private readonly expiries = new Map<string, number>();
 
   /** Sorts a prompt's tokens into classes. Call `keep` when the reply begins: only then can others read the entry. */
-  read({ model, messages, schema }: SimulatedRequest, caching: Caching | undefined): { usage: Usage; keep(): void } {
+  read(
+    { model, messages, schema, body }: SimulatedRequest,
+    caching: Caching | undefined,
+  ): { usage: Usage; keep(): void } {
+    const tools = body.tools ? JSON.stringify(body.tools) : '';
     const total = messages.reduce(
-      (sum, { text }) => sum + tokensIn(text) + TOKENS_A_MESSAGE,
-      schema ? tokensIn(JSON.stringify(schema)) : 0,
+      (sum, { text, calls, images = [] }) =>
+        sum + tokensIn(text) + callTokens(calls) + images.length * imageTokens(model) + TOKENS_A_MESSAGE,
+      tokensIn(tools) + (schema ? tokensIn(JSON.stringify(schema)) : 0),
     );
     const usage = { input: total, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 };
-    const prefixTokens = tokensIn(caching?.prefix ?? '');
+    const prefix = caching?.prefix ? tools + caching.prefix : '';
+    const prefixTokens = tokensIn(prefix);
     if (!caching || prefixTokens < caching.leastTokens) return { usage, keep() {} };
 
-    const key = hashOf(`${model} ${caching.prefix}`);
+    const key = hashOf(`${model} ${prefix}`);
     const tokens = caching.isAutomatic ? prefixTokens - (prefixTokens % AUTOMATIC_BLOCK_TOKENS) : prefixTokens;
     if ((this.expiries.get(key) ?? 0) > Date.now()) usage.cacheRead = tokens;
     else if (!caching.isAutomatic) usage.cacheWrite = tokens;

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from '../json.js';
 import { promptTokens } from '../providers/provider.js';
+import { checkAnswers, checkImage, checkTools } from './conversation.js';
 import { openAiSchemaProblem } from './schema-rules.js';
 import {
   type Block,
@@ -9,6 +10,9 @@ import {
   markedPrefix,
   Rejection,
   type ServerProtocol,
+  type SimulatedCall,
+  type SimulatedMessage,
+  type SimulatedTool,
   textOf,
 } from './wire.js';
 
@@ -30,7 +34,7 @@ const errors: Record<ErrorKind, [status: number, type: string, code: string | nu
   server_error: [500, 'server_error', null],
 };
 
-const finishReasons = { end: 'stop', length: 'length', refusal: 'stop', unknown: 'gave_up' };
+const finishReasons = { end: 'stop', calls: 'tool_calls', length: 'length', refusal: 'stop', unknown: 'gave_up' };
 
 function invalid(param: string, message: string, code?: string): Rejection {
   return new Rejection('invalid_request', message, { param, code });
@@ -50,20 +54,29 @@ export const openAi: ServerProtocol = {
       throw new Rejection('bad_key', 'No API key was provided.');
     if (isOwn) checkParameters(body, model);
 
-    const contents = messages.map((message, index) => blocksOf(message?.content, `messages[${index}]`));
+    const offered = toolsOf(body.tools);
+    const contents = messages.map((message, index) =>
+      blocksOf(
+        message?.content ?? (message?.tool_calls && ''),
+        `messages[${index}]`,
+        message?.role === 'user' ? ['image_url'] : [],
+      ),
+    );
     const request = {
       protocol: 'openai' as const,
       model,
-      messages: contents.map((blocks, index) => ({ role: String(messages[index].role), text: textOf(blocks) })),
+      messages: contents.map((blocks, index) => messageOf(messages[index], blocks, `messages[${index}]`)),
+      tools: offered.map(({ name }) => name),
       schema: schemaOf(body.response_format, isOwn),
       maxTokens: Number(body.max_completion_tokens ?? body.max_tokens ?? 4096),
       headers,
       body,
     };
-    return { request, caching: isOwn ? cachingOf(body, model, contents) : undefined };
+    checkAnswers(request.messages);
+    return { request, offered, caching: isOwn ? cachingOf(body, model, contents) : undefined };
   },
 
-  reply: (id, { model }, text, stop, usage) => ({
+  reply: (id, { model }, text, stop, usage, calls) => ({
     id: `chatcmpl-${id}`,
     object: 'chat.completion',
     created: Math.floor(Date.now() / 1000),
@@ -73,7 +86,10 @@ export const openAi: ServerProtocol = {
         index: 0,
         message: {
           role: 'assistant',
-          content: stop === 'refusal' ? null : text,
+          content: stop === 'refusal' || (calls.length > 0 && !text) ? null : text,
+          ...(calls.length > 0 && {
+            tool_calls: calls.map(({ id: callId, ...call }) => ({ id: callId, type: 'function', function: call })),
+          }),
           refusal: stop === 'refusal' ? text : null,
         },
         logprobs: null,
@@ -110,6 +126,41 @@ export const openAi: ServerProtocol = {
   },
 };
 
+function toolsOf(given: unknown): SimulatedTool[] {
+  if (given === undefined) return [];
+  if (!Array.isArray(given) || given.length === 0 || given.some((tool) => tool?.type !== 'function'))
+    throw invalid('tools', "Invalid 'tools': expected a list of at least one function.");
+  const tools = given.map((tool) => ({ parameters: { type: 'object' }, ...tool.function }));
+  checkTools(tools, /^[\w-]{1,64}$/);
+  return tools;
+}
+
+const imageCodes = { unreachable: 'invalid_image_url', unreadable: 'invalid_image_format' };
+
+function messageOf(message: JsonObject, blocks: Block[], param: string): SimulatedMessage {
+  const images = blocks
+    .filter(({ type }) => type === 'image_url')
+    .map(({ image_url: image }) => checkImage(String(isObject(image) && image.url), param, imageCodes));
+  return {
+    role: String(message.role),
+    text: textOf(blocks),
+    ...(images.length > 0 && { images }),
+    ...(message.tool_calls !== undefined && { calls: callsOf(message.tool_calls, `${param}.tool_calls`) }),
+    ...(message.role === 'tool' && { callId: String(message.tool_call_id) }),
+  };
+}
+
+function callsOf(given: unknown, param: string): SimulatedCall[] {
+  const calls = [given].flat().map((call) => (isObject(call) ? { id: call.id, ...(call.function as object) } : {}));
+  const isWhole = (call: JsonObject): boolean =>
+    [call.id, call.name, call.arguments].every((part) => typeof part === 'string');
+  if (calls.length > 0 && calls.every(isWhole)) return calls as SimulatedCall[];
+  throw invalid(
+    param,
+    `Invalid '${param}': expected at least one call, each with an id, a name and arguments as text.`,
+  );
+}
+
 function checkParameters(body: JsonObject, model: string): void {
   const unknown = Object.keys(body).find((name) => !parameters.has(name));
   if (unknown) throw invalid(unknown, `Unknown parameter: '${unknown}'.`, 'unknown_parameter');
@@ -117,6 +168,8 @@ function checkParameters(body: JsonObject, model: string): void {
   if (body.prompt_cache_options && !hasBreakpoints(model)) {
     throw invalid('prompt_cache_options', "Unsupported parameter: 'prompt_cache_options'.", 'unsupported_parameter');
   }
+  if (body.tools && hasBreakpoints(model) && body.reasoning_effort !== 'none')
+    throw invalid('reasoning_effort', `Function tools with reasoning_effort are not supported for ${model}.`);
   if (/^gpt-[34]/.test(model)) return;
   if ('max_tokens' in body) {
     throw invalid(

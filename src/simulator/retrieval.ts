@@ -36,7 +36,7 @@ function requestOf(
   if (texts.length === 0 || texts.length > MOST_INPUTS || texts.some((text) => typeof text !== 'string' || !text))
     throw new Rejection('invalid_request', `Give from 1 to ${MOST_INPUTS} texts, none of them empty.`);
   const messages = (texts as string[]).map((text) => ({ role, text }));
-  return { protocol: 'openai', model: body.model, messages, maxTokens: 0, headers, body };
+  return { protocol: 'openai', model: body.model, messages, tools: [], maxTokens: 0, headers, body };
 }
 
 /** OpenAI's, and Voyage's for its own models. */

@@ -5,11 +5,20 @@ import { type Random, seededRandom } from '../random.js';
 import { answerTo } from './answers.js';
 import { anthropic } from './anthropic.js';
 import { chargeFor, PromptCache } from './billing.js';
+import { placeCalls, type ScriptedCall, usualCalls } from './calls.js';
 import { refusals, type SimulatedFault } from './faults.js';
 import { Meters } from './meters.js';
 import { openAi } from './openai.js';
 import { embeddings, rerank } from './retrieval.js';
-import { Rejection, type ServerProtocol, type SimulatedRequest, type Stop, tokensIn } from './wire.js';
+import {
+  callTokens,
+  Rejection,
+  type ServerProtocol,
+  type SimulatedRequest,
+  type SimulatedTool,
+  type Stop,
+  tokensIn,
+} from './wire.js';
 
 export interface Behaviour {
   /** Default: 0. */
@@ -24,14 +33,17 @@ export interface Behaviour {
   contextTokens?: number;
   /** Default: 0. */
   latencyMs?: number;
+  /** Accept the `tools` parameter. Default: true. */
+  tools?: boolean;
   /** The share of requests that meet each fault. */
   faults?: Partial<Record<SimulatedFault, number>>;
-  /** Sees each request that was let in. It may hold the reply back, or choose its text or its fault. */
+  /** Sees each request that was let in. It may hold the reply back, or choose its text, its calls or its fault. */
   respond?(request: SimulatedRequest): Scripted | undefined | Promise<Scripted | undefined>;
 }
 
 export interface Scripted {
   text?: string;
+  calls?: ScriptedCall[];
   fault?: SimulatedFault;
 }
 
@@ -108,12 +120,14 @@ export class Simulator {
 
     this.bill.peak_in_flight = Math.max(this.bill.peak_in_flight, ++this.inFlight);
     try {
-      const { request, caching } = protocol.parse(bodyOf(text), headers);
+      const { request, caching, offered = [] } = protocol.parse(bodyOf(text), headers);
+      if (offered.length > 0 && this.behaviour.tools === false)
+        throw new Rejection('invalid_request', `${request.model} does not support tools`);
       const { usage, keep } = this.cache.read(request, caching);
       gauged = this.metersOf(request);
       const scripted = await this.admit(request, usage, gauged);
       keep();
-      const body = this.answer(protocol, id, request, usage, scripted);
+      const body = this.answer(protocol, id, request, usage, this.withDefaults(scripted, request, offered));
       gauged.produced(usage.output);
       return spoil(json(200, headersNow(), body), body, scripted.fault);
     } catch (error) {
@@ -140,24 +154,40 @@ export class Simulator {
     return scripted;
   }
 
+  private withDefaults(
+    { text: given, calls, fault }: Scripted,
+    request: SimulatedRequest,
+    offered: SimulatedTool[],
+  ): Scripted {
+    if (request.maxTokens === 0) return { fault };
+    const text = given ?? (fault && texts[fault]);
+    if (text !== undefined || calls?.length) return { text, calls, fault };
+    const { seed = 0 } = this.behaviour;
+    const usual = calls ?? usualCalls(request, offered, seed);
+    return usual.length > 0 ? { calls: usual, fault } : { text: answerTo(request, seed), fault };
+  }
+
   private answer(
     protocol: ServerProtocol,
     id: string,
     request: SimulatedRequest,
     usage: Usage,
-    { text: given, fault }: Scripted,
+    { text: given = '', calls: wanted = [], fault }: Scripted,
   ): JsonObject {
-    const whole =
-      request.maxTokens === 0 ? '' : (given ?? (fault && texts[fault]) ?? answerTo(request, this.behaviour.seed ?? 0));
-    const stop = tokensIn(whole) > request.maxTokens ? 'length' : ((fault && stops[fault]) ?? 'end');
-    const text = stop === 'length' ? whole.slice(0, Math.min(request.maxTokens * 4, whole.length - 2)) : whole;
-    usage.output = Math.min(tokensIn(text), request.maxTokens);
+    const whole = placeCalls(id, request, given, wanted);
+    const isTooLong = tokensIn(whole.text) + callTokens(whole.calls) > request.maxTokens;
+    const stop = isTooLong ? 'length' : ((fault && stops[fault]) ?? (whole.calls.length > 0 ? 'calls' : 'end'));
+    const cut = (part: string): string =>
+      stop === 'length' ? part.slice(0, Math.min(request.maxTokens * 4, part.length - 2)) : part;
+    const text = cut(whole.text);
+    const calls = whole.calls.map((call) => ({ ...call, arguments: cut(call.arguments) }));
+    usage.output = Math.min(tokensIn(text) + callTokens(calls), request.maxTokens);
 
     this.bill.billed++;
     this.bill.cost_nano_usd += chargeFor(request.model, usage);
     this.bill.metered.otpm += usage.output;
     for (const name of tokenClasses) this.bill.tokens[name] += usage[name];
-    return protocol.reply(id, request, text, stop, usage);
+    return protocol.reply(id, request, text, stop, usage, calls);
   }
 
   private drawFault(): SimulatedFault | undefined {

@@ -1,11 +1,34 @@
 import type { JsonObject } from '../json.js';
 import type { Meter, ProviderName, Usage } from '../providers/provider.js';
 
+export interface SimulatedCall {
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface SimulatedMessage {
+  /** A tool's result has the role `tool` on both protocols. */
+  role: string;
+  text: string;
+  /** Addresses and data: URLs, if it has any. */
+  images?: string[];
+  calls?: SimulatedCall[];
+  callId?: string;
+}
+
+export interface SimulatedTool {
+  name: string;
+  parameters: JsonObject;
+}
+
 export interface SimulatedRequest {
   protocol: ProviderName;
   model: string;
   /** The system prompt comes first, with the role `system`. */
-  messages: { role: string; text: string }[];
+  messages: SimulatedMessage[];
+  /** The names in the `tools` parameter. */
+  tools: string[];
   schema?: JsonObject;
   maxTokens: number;
   headers: Record<string, string | string[] | undefined>;
@@ -20,7 +43,7 @@ export interface Caching {
   isAutomatic: boolean;
 }
 
-export type Stop = 'end' | 'length' | 'refusal' | 'unknown';
+export type Stop = 'end' | 'calls' | 'length' | 'refusal' | 'unknown';
 
 export type ErrorKind =
   | 'invalid_request'
@@ -55,8 +78,18 @@ export interface Gauge {
 export interface ServerProtocol {
   name: ProviderName;
   /** Throws `Rejection`. */
-  parse(body: JsonObject, headers: SimulatedRequest['headers']): { request: SimulatedRequest; caching?: Caching };
-  reply(id: string, request: SimulatedRequest, text: string, stop: Stop, usage: Usage): JsonObject;
+  parse(
+    body: JsonObject,
+    headers: SimulatedRequest['headers'],
+  ): { request: SimulatedRequest; caching?: Caching; offered?: SimulatedTool[] };
+  reply(
+    id: string,
+    request: SimulatedRequest,
+    text: string,
+    stop: Stop,
+    usage: Usage,
+    calls: readonly SimulatedCall[],
+  ): JsonObject;
   error(id: string, rejection: Rejection): { status: number; body: JsonObject; headers: Record<string, string> };
   headers(id: string, gauges: readonly Gauge[]): Record<string, string>;
 }
@@ -69,12 +102,18 @@ export interface Block extends JsonObject {
   text: string;
 }
 
-/** Both protocols take a message's content as text or as a list of blocks. */
-export function blocksOf(content: unknown, param: string): Block[] {
+/** Both protocols take a message's content as text or as a list of blocks. Those of `otherTypes` get an empty text. */
+export function blocksOf(content: unknown, param: string, otherTypes: readonly string[] = []): Block[] {
   const blocks: unknown = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
-  if (Array.isArray(blocks) && blocks.every((block) => block?.type === 'text' && typeof block.text === 'string'))
-    return blocks;
-  throw new Rejection('invalid_request', `${param}: content must be text or a list of text blocks`, { param });
+  const isAllowed = (block?: JsonObject): boolean =>
+    block?.type === 'text' ? typeof block.text === 'string' : otherTypes.includes(String(block?.type));
+  if (Array.isArray(blocks) && blocks.every(isAllowed)) return blocks.map((block) => ({ text: '', ...block }));
+  const types = ['text', ...otherTypes].join(', ');
+  throw new Rejection('invalid_request', `${param}: content must be text or a list of ${types} blocks`, { param });
+}
+
+export function callTokens(calls: readonly SimulatedCall[] = []): number {
+  return calls.reduce((sum, call) => sum + tokensIn(call.name + call.arguments), 0);
 }
 
 export function textOf(blocks: readonly Block[]): string {

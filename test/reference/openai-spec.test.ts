@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { afterCalls, ask, lookup, PNG, simulatedChat, turnOf } from '../providers/support.js';
 import { labelSchema, project, texts } from '../support/project.js';
 import { specification } from './support.js';
 
@@ -48,3 +49,25 @@ it("sends and simulates embeddings that fit OpenAI's specification", async () =>
     faultsIn('CreateEmbeddingResponse', await post(app, 'embeddings', { ...body, encoding_format: 'float' })),
   ).toEqual([]);
 });
+
+it.each(['gpt-4o', 'gpt-6-luna'])(
+  "sends and simulates tools and images for %s that fit OpenAI's specification",
+  async (model) => {
+    const settings = { tools: [lookup], schema: labelSchema, cachedPrefix: 'Where' };
+    const more = model === 'gpt-4o' ? {} : { extraBody: { reasoning_effort: 'none' } };
+    const { chat, requests, url } = await simulatedChat(model, settings, {}, more);
+    const question = { ...ask[0], images: [PNG, 'https://example.com/a.png'] };
+    turnOf(await chat(afterCalls(turnOf(await chat([question]))).with(0, question)));
+    const endings = [];
+    for (const { body } of [...requests]) {
+      expect(faultsIn('CreateChatCompletionRequest', body)).toEqual([]);
+      const reply = await post({ provider: { url } }, 'chat/completions', body);
+      expect(faultsIn('CreateChatCompletionResponse', reply)).toEqual([]);
+      endings.push(reply.choices[0].finish_reason);
+    }
+    expect(endings).toEqual(['tool_calls', 'stop']);
+    const { body } = requests[1];
+    const messages = body.messages.with(2, { role: 'tool', content: 'No id.' });
+    expect(faultsIn('CreateChatCompletionRequest', { ...body, messages })).not.toEqual([]);
+  },
+);

@@ -80,3 +80,49 @@ describe('the simulator', () => {
     expect(simulator.bill.tokens).toMatchObject({ cacheWrite: 4000, cacheRead: 2000 });
   });
 });
+
+describe("the simulator's tools", () => {
+  const parameters = { type: 'object' };
+  const gpt = {
+    tools: (name) => [{ type: 'function', function: { name, parameters } }],
+    call: { role: 'assistant', tool_calls: [{ id: 'a', type: 'function', function: { name: 'f', arguments: '{}' } }] },
+    result: (id) => ({ role: 'tool', tool_call_id: id, content: '1' }),
+  };
+  const claude = {
+    tools: (name) => [{ name, input_schema: parameters }],
+    call: { role: 'assistant', content: [{ type: 'tool_use', id: 'a', name: 'f', input: {} }] },
+    result: (id) => ({ role: 'user', content: [{ type: 'tool_result', tool_use_id: id, content: '1' }] }),
+  };
+
+  it.each([
+    ['gpt-4o', gpt],
+    ['claude-haiku-4-5', claude],
+  ])('are checked and billed for %s', async (model, { tools, call, result }) => {
+    const simulator = new Simulator({});
+    const reply = async (name, ...rest) =>
+      (await send(simulator, model, { tools: name && tools(name), messages: [...messages, ...rest] })).body;
+    expect((await reply('f', call, result('a'))).error).toBeUndefined();
+    expect((await reply('a.b')).error.message).toMatch(/name must match/);
+    expect((await reply('f', call, result('b'))).error.message).toMatch(/answers no call/);
+    expect((await reply('f', call, result('a'), result('a'))).error.message).toMatch(/answers no call/);
+    expect((await reply('f', call, ...messages, result('a'))).error.message).toMatch(/no result follows/);
+    const input = ({ usage }) => usage.prompt_tokens ?? usage.input_tokens;
+    expect(input(await reply('f'))).toBeGreaterThan(input(await reply(undefined)));
+  });
+
+  it('send scripted text as the arguments', async () => {
+    const simulator = new Simulator({ respond: () => ({ calls: [{ name: 'f', arguments: '{"a' }] }) });
+    const { body } = await send(simulator, 'gpt-4o', { tools: gpt.tools('f') });
+    expect(body.choices[0].message.tool_calls[0].function).toEqual({ name: 'f', arguments: '{"a' });
+  });
+});
+
+it('fills in a one-line sketch of a JSON object', async () => {
+  const content = 'End with a JSON object: {"found": ..., "sure": 0.0-1.0, "exit_reason": "completed|error"}';
+  const { body } = await send(new Simulator({}), 'gpt-4o', { messages: [{ role: 'user', content }] });
+  expect(JSON.parse(body.choices[0].message.content)).toEqual({
+    found: '[simulated]',
+    sure: 1,
+    exit_reason: 'completed',
+  });
+});
