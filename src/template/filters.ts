@@ -1,4 +1,6 @@
 import { ExactNumber, isObject, toJson, toNumber } from '../json.js';
+import { countTokens } from '../tokens.js';
+import { chunks, truncateTokens } from './cuts.js';
 import {
   areEqual,
   asNumber,
@@ -128,6 +130,9 @@ export const filters: ReadonlyMap<string, Callable> = new Map(
     trim: ofText((text) => text.trim()),
     truncate: ofText(truncate, 'length', 'killwords', 'end'),
     wordcount: ofText((text) => text.match(/[\p{L}\p{N}_]+/gu)?.length ?? 0),
+    tokencount: ofText(countTokens),
+    truncate_tokens: ofText(truncateTokens, 'tokens'),
+    chunks: ofText(chunks, 'tokens', 'overlap'),
     urlencode: ofText(encodeURIComponent),
     replace: ofText((text, old, fresh) => text.split(toText(old)).join(toText(fresh)), 'old', 'new'),
     indent: ofText((text, width = 4) => text.replace(/\n(?=.)/g, `\n${' '.repeat(toFiniteNumber(width))}`), 'width'),
