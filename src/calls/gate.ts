@@ -3,8 +3,9 @@ import type { Environment } from '../environment.js';
 import { Failure } from '../errors.js';
 import type { Parked, Walk } from '../graph/graph.js';
 import type { Model } from '../pipeline/bundle.js';
-import type { ChatSettings, Client, Message } from '../providers/provider.js';
+import type { ChatSettings, Exchange, Message } from '../providers/provider.js';
 import type { Providers } from '../providers/providers.js';
+import type { Limited, Limiter } from './limiter.js';
 
 export interface RetryPolicy {
   maxAttempts: number;
@@ -46,7 +47,9 @@ export interface Service<Input> {
     providers: Providers;
     env: Environment;
     onClose(close: () => void): void;
-  }): Promise<Client<readonly Input[]>>;
+    /** For a service that does its own waiting, which should end when the client's `signal` aborts. Not to be kept. */
+    limiterOf(host: Limited): Limiter;
+  }): Promise<(inputs: readonly Input[], signal: AbortSignal) => Promise<Exchange>>;
 }
 
 export type ChatPlan = Service<readonly Message[]> & { model: Model; settings: ChatSettings };

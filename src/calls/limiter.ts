@@ -3,7 +3,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Cells } from '../backend/backend.js';
 import type { Wait } from '../backend/protocol.js';
 import type { Model } from '../pipeline/bundle.js';
-import { type Exchange, type Meter, meters, type PerMinute } from '../providers/provider.js';
+import { type Exchange, type Meter, meters, type PerMinute, type ProviderName } from '../providers/provider.js';
 import { Bell, endsWithin } from '../timing.js';
 import { duration, number } from '../words.js';
 import { actualDraw, type CallSize, likelyDraw } from './draw.js';
@@ -14,13 +14,20 @@ const USUAL_OUTPUT_TOKENS = 256;
 const FRESH_FOR_MS = 50;
 const LONGEST_NAP_MS = 250;
 
+/** A call that may give up does so at a hold longer than this, or after this many holds with no reply between. */
+const GIVE_UP = { holdMs: 30_000, strikes: 4 };
+
+/** A model, or a web host. */
+export type Limited = Pick<Model, 'name' | 'limits'> & { provider?: ProviderName };
+
 interface Waiter {
   want: PerMinute;
   signal: AbortSignal;
-  resolve(grant: Grant | undefined): void;
+  mayGiveUp: boolean;
+  resolve(grant: Grant | 'given up' | undefined): void;
 }
 
-/** One worker's queue for one model's quota. It settles with the shared copy once a turn of the event loop at most. */
+/** One worker's queue for one quota. It settles with the shared copy once a turn of the event loop at most. */
 export class Limiter {
   private readonly id = randomUUID().slice(0, 8);
   private readonly changed = new Bell();
@@ -35,17 +42,24 @@ export class Limiter {
   constructor(
     private readonly cells: Cells,
     private readonly quotaKey: string,
-    private readonly model: Model,
+    private readonly model: Limited,
+    private readonly onIdle?: () => void,
   ) {}
 
   /** Sends when the limits allow. Gives null if `signal` aborts first. */
-  async run(size: CallSize, signal: AbortSignal, send: () => Promise<Exchange>): Promise<Exchange | null> {
-    const want = likelyDraw(this.model.provider, size, this.meanOutputTokens ?? USUAL_OUTPUT_TOKENS);
-    const grant = await new Promise<Grant | undefined>((resolve) => {
-      this.waiters.push({ want, signal, resolve });
+  async run(
+    size: CallSize,
+    signal: AbortSignal,
+    send: () => Promise<Exchange>,
+    mayGiveUp = false,
+  ): Promise<Exchange | null> {
+    const want = likelyDraw(this.provider, size, this.meanOutputTokens ?? USUAL_OUTPUT_TOKENS);
+    const grant = await new Promise<Grant | 'given up' | undefined>((resolve) => {
+      this.waiters.push({ want, signal, mayGiveUp, resolve });
       this.wake();
     });
     if (!grant) return null;
+    if (grant === 'given up') return givenUp(this.model.name);
     if ('exceeds' in grant) return overLimit(want, grant);
     if (grant.delayMs >= 1) await sleep(grant.delayMs);
     const exchange = await send();
@@ -68,6 +82,11 @@ export class Limiter {
     };
   }
 
+  /** It decides only how tokens are counted, and a host has none. */
+  private get provider(): ProviderName {
+    return this.model.provider ?? 'openai';
+  }
+
   private learn(want: PerMinute, { usage, fault, limits, billable }: Exchange): void {
     this.news ??= { correction: {}, replies: 0 };
     const { news } = this;
@@ -78,7 +97,7 @@ export class Limiter {
       news.replies++;
     }
     if (usage) this.meanOutputTokens = 0.9 * (this.meanOutputTokens ?? usage.output) + 0.1 * usage.output;
-    const used = usage || !billable ? actualDraw(this.model.provider, want, usage) : want;
+    const used = usage || !billable ? actualDraw(this.provider, want, usage) : want;
     for (const meter of meters)
       news.correction[meter] = (news.correction[meter] ?? 0) + (used[meter] ?? 0) - (want[meter] ?? 0);
     this.wake();
@@ -96,13 +115,18 @@ export class Limiter {
       await nextTurn();
       for (const { signal, resolve } of this.waiters) if (signal.aborted) resolve(undefined);
       this.waiters = this.waiters.filter(({ signal }) => !signal.aborted);
-      const { grants, blocked } = await this.settle().catch(() => ({
+      const { grants, blocked, quota } = await this.settle().catch(() => ({
+        quota: undefined,
         grants: [],
         blocked: { by: 'ramp', forMs: LONGEST_NAP_MS } as const,
       }));
       this.blocked = blocked;
       this.inFlight += grants.filter((grant) => 'delayMs' in grant).length;
       for (const [index, { resolve }] of this.waiters.splice(0, grants.length).entries()) resolve(grants[index]);
+      if (blocked?.by === 'hold' && (blocked.forMs > GIVE_UP.holdMs || (quota?.strikes ?? 0) >= GIVE_UP.strikes)) {
+        for (const { mayGiveUp, resolve } of this.waiters) if (mayGiveUp) resolve('given up');
+        this.waiters = this.waiters.filter(({ mayGiveUp }) => !mayGiveUp);
+      }
 
       // The jitter keeps one worker from always being first.
       const napMs = Math.min(blocked?.forMs ?? LONGEST_NAP_MS, LONGEST_NAP_MS) * (0.8 + 0.2 * Math.random());
@@ -110,6 +134,7 @@ export class Limiter {
       if (!this.news && (blocked || isIdle)) await endsWithin(this.changed.next(), napMs);
     }
     this.isPumping = false;
+    this.onIdle?.();
   }
 
   /** Works on our copy of the quota, and starts over if another worker wrote in between. */
@@ -147,6 +172,11 @@ const limitNames = {
   otpm: 'output token limit',
   max_concurrency: 'max_concurrency',
 };
+
+function givenUp(name: string): Exchange {
+  const message = `Not sent: ${name} has asked for a long break, or keeps refusing requests. Try again later, with a lower rpm.`;
+  return { billable: false, fault: { category: 'turned_away', message } };
+}
 
 function overLimit(want: PerMinute, { exceeds, limit }: { exceeds: Meter; limit: number }): Exchange {
   const message = `The call counts as about ${number(want[exceeds] ?? 0)} tokens, more than the whole ${limitNames[exceeds]} of ${number(limit)} a minute. Shorten the record, or lower max_tokens.`;

@@ -9,7 +9,7 @@ import { Providers } from '../providers/providers.js';
 import { shorten } from '../words.js';
 import type { Service } from './gate.js';
 import { Gatherer, type Sent, SharedSlot } from './gathering.js';
-import { Limiter } from './limiter.js';
+import { type Limited, Limiter } from './limiter.js';
 import type { Slots } from './slots.js';
 
 export interface Sender<Input> {
@@ -57,7 +57,12 @@ export class Senders {
   private open<Input>(service: Service<Input>, owner: object): Sender<Input> {
     const onClose = (close: () => void): void =>
       void this.closers.set(owner, [...(this.closers.get(owner) ?? []), close]);
-    const opening = service.open({ providers: this.providers, env: this.env, onClose });
+    const opening = service.open({
+      providers: this.providers,
+      env: this.env,
+      onClose,
+      limiterOf: (host) => this.hostLimiter(host),
+    });
     // Each call reports it.
     opening.catch(() => {});
     const limiter = service.model && this.limiterFor(service.model);
@@ -67,7 +72,7 @@ export class Senders {
       let sentAt: number | undefined;
       const send = (): Promise<Exchange> => {
         sentAt = performance.now();
-        return client(inputs).catch(exchangeOf);
+        return client(inputs, signal).catch(exchangeOf);
       };
       const exchange = await (limiter
         ? limiter.run({ promptBytes, maxTokens: service.maxTokens ?? 0 }, signal, send)
@@ -90,6 +95,15 @@ export class Senders {
     const quota = this.providers.quotaOf(model);
     const id = quota + JSON.stringify(model.limits);
     const limiter = this.limiters.get(id) ?? new Limiter(this.cells, quota, model);
+    this.limiters.set(id, limiter);
+    return limiter;
+  }
+
+  /** An input may name a million hosts, so a limiter is dropped when idle. What it knew is in the shared cell. */
+  private hostLimiter(host: Limited): Limiter {
+    const quota = `host ${host.name}`;
+    const id = quota + JSON.stringify(host.limits);
+    const limiter = this.limiters.get(id) ?? new Limiter(this.cells, quota, host, () => this.limiters.delete(id));
     this.limiters.set(id, limiter);
     return limiter;
   }

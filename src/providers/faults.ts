@@ -28,6 +28,12 @@ export const remedies = {
   unexpected_stop: 'fail',
   reply_too_large: 'fail',
   code_error: 'fail',
+  bad_url: 'fail',
+  private_address: 'fail',
+  unknown_host: 'fail',
+  http_error: 'fail',
+  turned_away: 'fail',
+  unreadable_reply: 'fail',
 
   missing_key: 'pause',
   authentication: 'pause',
@@ -43,6 +49,8 @@ export interface Fault {
   message: string;
   status?: number;
   retryAfterMs?: number;
+  /** It came from a host that the record chose, so it is no sign of an outage. */
+  isRecordsOwn?: boolean;
 }
 
 /** How a service that is not a model reports a fault. */

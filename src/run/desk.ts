@@ -203,7 +203,7 @@ export class Desk {
         this.host.pause('provider', ask.model ? pauseMessage(this.bundle, model, fault) : `${model}: ${fault.message}`);
       return true;
     }
-    if (!fault || remedy !== 'retry') return false;
+    if (!fault || remedy !== 'retry' || fault.isRecordsOwn) return false;
 
     // A call that failed in an earlier run too says more about itself than about the provider.
     if (fault.category !== 'unreachable' && this.replies.failedInEarlierRun(ask)) return false;

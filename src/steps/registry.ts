@@ -3,6 +3,7 @@ import { composeStep } from './compose.js';
 import { intentSelectorStep, queryOptimizerStep } from './decide.js';
 import { embedStep } from './embed.js';
 import { groupStep } from './group.js';
+import { httpStep } from './http.js';
 import { indexStep } from './index-document.js';
 import { modelStep } from './model.js';
 import { retrieveStep } from './retrieve.js';
@@ -13,6 +14,7 @@ export const stepTypes: Readonly<Record<string, StepType>> = {
   model: modelStep,
   code: codeStep,
   group: groupStep,
+  http: httpStep,
   embed: embedStep,
   retrieve: retrieveStep,
   intent_selector: intentSelectorStep,
