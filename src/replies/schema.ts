@@ -6,13 +6,18 @@ import { shorten } from '../words.js';
 
 export interface Violation {
   path: string[];
+  keyword: string;
   /** The values that an enum allows there. */
   choices: unknown[];
+  /** The types that are wanted there, if the value has none of them. */
+  types: string[];
   text: string;
 }
 
+export type Validator = (value: unknown) => Violation[];
+
 /** Throws if the schema itself is wrong. An unknown keyword is wrong, because a typo would check nothing. */
-export function validatorFor({ $schema, ...schema }: JsonObject): (value: unknown) => Violation[] {
+export function validatorFor({ $schema, ...schema }: JsonObject): Validator {
   const Dialect = String($schema).includes('draft-0') ? Ajv : Ajv2020;
   const ajv = new Dialect({
     allErrors: true,
@@ -40,13 +45,15 @@ function rounded(value: unknown): unknown {
 }
 
 function hasExactNumber(value: unknown): boolean {
-  return (
-    value instanceof ExactNumber ||
-    (typeof value === 'object' && value !== null && Object.values(value).some(hasExactNumber))
-  );
+  if (typeof value !== 'object' || value === null) return false;
+  if (value instanceof ExactNumber) return true;
+  if (Array.isArray(value)) return value.some(hasExactNumber);
+  // Every reply passes here, and this loop allocates nothing.
+  for (const key in value) if (hasExactNumber((value as JsonObject)[key])) return true;
+  return false;
 }
 
-function violationOf({ instancePath, message, params }: ErrorObject): Violation {
+function violationOf({ instancePath, keyword, message, params }: ErrorObject): Violation {
   const path = instancePath
     .split('/')
     .slice(1)
@@ -54,5 +61,11 @@ function violationOf({ instancePath, message, params }: ErrorObject): Violation 
   const choices: unknown[] = params.allowedValues ?? ('allowedValue' in params ? [params.allowedValue] : []);
   const detail: unknown = choices.length > 0 ? choices : params.additionalProperty;
   const suffix = detail === undefined ? '' : ` (${shorten(JSON.stringify(detail), 300)})`;
-  return { path, choices, text: `${path.join('.') || 'the value'} ${message}${suffix}` };
+  return {
+    path,
+    keyword,
+    choices,
+    types: typeof params.type === 'string' ? [params.type] : (params.type ?? []),
+    text: `${path.join('.') || 'the value'} ${message}${suffix}`,
+  };
 }

@@ -108,7 +108,7 @@ export function compileQuestion(
   const plan = chatPlan(modelNamed(bundle, question.model), settings, retry);
   const fingerprint = fingerprintOf(plan);
   const render = messagesRenderer(question);
-  const read = schema ? replyReader(schema) : (text: string): Reading => ({ value: text.trim() });
+  const read = schema ? replyReader(schema) : (text: string): Reading => ({ value: text.trim(), repairs: [] });
 
   return async (state, walk) => {
     const { gate } = walk.context;

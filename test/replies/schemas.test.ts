@@ -22,7 +22,7 @@ describe.each([
     for (let seed = 0; seed < 10; seed++) {
       const { text, fault } = await chat([{ role: 'user', content: `Record ${seed}` }]);
       expect(fault).toBeUndefined();
-      expect(read(text)).toEqual({ value: expect.anything() });
+      expect(read(text)).toEqual({ value: expect.anything(), repairs: [] });
     }
     expect(Boolean(bodies[0].response_format?.json_schema.strict ?? bodies[0].output_config)).toBe(
       enforcedBy.includes(provider),
@@ -51,9 +51,8 @@ describe('a reply', () => {
   it.each([
     ['{"mood": "Sad"}', /mood must be equal to one of the allowed values \(\["Happy"/],
     ['{"mood": null}', /^mood must be equal/],
-    ['{"mood": "sad", "id": "7", "note": null}', /^id must be integer\.$/],
+    ['{"mood": "sad", "id": "7th", "note": null}', /^id must be integer\.$/],
     ['{"mood": "sad"', /not valid JSON/],
-    ['Here: {"mood": "sad"}', /not valid JSON/],
     ['['.repeat(5000), /nested more than 200/],
   ])('%# is refused with the reason', (text, problem) => expect(read(text).problem).toMatch(problem));
 });
