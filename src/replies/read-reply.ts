@@ -15,7 +15,7 @@ export function replyReader(schema: JsonObject): (text: string) => Reading {
   const unwrap = (value: unknown): unknown => (mayBeWrapped && isWrapper(value) ? value[WRAPPER_KEY] : value);
 
   function read(text: string): Reading {
-    const json = unfence(text);
+    const json = text[0] === '{' && text.at(-1) === '}' ? text : unfence(text);
     const clean = parseClean(json);
     if (clean !== undefined) {
       const value = unwrap(clean);
