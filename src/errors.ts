@@ -46,6 +46,13 @@ export class Failure extends Error {
   }
 }
 
+/** Thrown to drop a record on purpose. It is no failure, so `on_error` lets it pass. */
+export class Skip extends Error {
+  constructor(readonly reason: Cause) {
+    super(reason.message);
+  }
+}
+
 /** The innermost step that saw the error keeps the blame. */
 export function causeOf(error: unknown, step: string | null): Cause {
   return error instanceof Failure

@@ -6,6 +6,7 @@ export { type CallReading, type Reading, readReply, readToolCalls, type Tool } f
 export type { Passage } from './retrieval/collection.js';
 export { type IndexOptions, type IndexReceipt, index } from './retrieval/fill.js';
 export { type SearchOptions, search } from './retrieval/search.js';
+export { type ReviewOptions, type ReviewReport, review } from './review/review.js';
 export { type CheckOptions, type CheckReport, check } from './run/check.js';
 export { cancel, pause } from './run/control.js';
 export type { Notice, Progress } from './run/events.js';

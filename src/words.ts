@@ -31,7 +31,7 @@ export function duration(seconds: number): string {
 }
 
 export function shorten(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length)}…` : text;
+  return text.length > length ? `${text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
 }
 
 /** The sentence that follows "there is no such name". */

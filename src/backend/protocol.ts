@@ -1,4 +1,5 @@
-import type { Bundle } from '../pipeline/bundle.js';
+import type { JsonObject } from '../json.js';
+import type { Bundle, PromptVersion } from '../pipeline/bundle.js';
 import type { Ending } from '../pipeline/compile.js';
 import type { Fault } from '../providers/faults.js';
 import type { Exchange } from '../providers/provider.js';
@@ -52,7 +53,29 @@ export interface Ask {
   /** Names an outside service that is not a model. A code step has neither. */
   service?: string;
   model?: { name: string; promptBytes: number; maxTokens: number };
+  prompt?: Omit<PromptVersion, 'step'>;
+  /** Another model can answer instead, so this one's outage is an outcome, and stops no run. */
+  hasFallback?: boolean;
+  /** In place of a call: what a person is to look at. */
+  review?: Review & { id: string };
 }
+
+export interface Review {
+  /** JSON. */
+  value: string;
+  reason: string;
+  /** What an accepted or corrected value must satisfy. */
+  schema?: JsonObject;
+}
+
+export interface PersonsAnswer {
+  decision: 'accept' | 'correct' | 'reject';
+  /** The correction. */
+  value?: unknown;
+  note?: string;
+}
+
+export type Mark = 'rejected' | 'repaired';
 
 export type Standing = { kind: 'known'; outcome: Outcome } | { kind: 'park' };
 export type Answer = Standing | { kind: 'go'; callId: number };
@@ -93,7 +116,9 @@ export interface Conversation {
   ask(request: Ask): Answer;
   /** Null when the outcome stands as it was told. */
   tell(request: Tell): Standing | null;
-  reject(request: { line: number; place: string; problem: string }): null;
+  mark(request: { line: number; place: string; mark: Mark; message: string }): null;
+  /** Reads a file in the pipeline's image folder. */
+  image(request: { name: string; withData: boolean }): { digest: string; url?: string } | { problem: string };
   withdraw(request: { line: number; places: readonly string[] }): null;
   end(request: { job: string; line: number; ending: Ending }): null;
 }

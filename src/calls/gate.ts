@@ -1,11 +1,16 @@
-import type { Outcome } from '../backend/protocol.js';
+import type { Ask, Mark, Outcome, Review } from '../backend/protocol.js';
 import type { Environment } from '../environment.js';
 import { Failure } from '../errors.js';
 import type { Parked, Walk } from '../graph/graph.js';
 import type { Model } from '../pipeline/bundle.js';
 import type { ChatSettings, Exchange, Message } from '../providers/provider.js';
 import type { Providers } from '../providers/providers.js';
+import { sizeOf } from '../providers/size.js';
+import type { RecordObserver } from '../telemetry/observer.js';
 import type { Limited, Limiter } from './limiter.js';
+
+/** Allows for the words about tools that a provider, or we, put before the prompt. */
+const TOOL_PREAMBLE_BYTES = 600;
 
 export interface RetryPolicy {
   maxAttempts: number;
@@ -41,6 +46,8 @@ export interface Service<Input> {
   retry: RetryPolicy;
   /** The calls of concurrent records go as one request, which is answered with `parts`. */
   gathers?: boolean;
+  prompt?: Ask['prompt'];
+  hasFallback?: boolean;
   bytesOf(input: Input): number;
   /** Called once in each worker. The client is given one input at a time, unless it gathers, and may throw `ServiceError`. */
   open(tools: {
@@ -55,14 +62,15 @@ export interface Service<Input> {
 export type ChatPlan = Service<readonly Message[]> & { model: Model; settings: ChatSettings };
 
 export function chatPlan(model: Model, settings: ChatSettings, retry: RetryPolicy): ChatPlan {
-  const fixedBytes = settings.schema ? Buffer.byteLength(JSON.stringify(settings.schema)) : 0;
+  const bytesOf = (part: unknown): number => (part ? Buffer.byteLength(JSON.stringify(part)) : 0);
+  const fixedBytes = bytesOf(settings.schema) + (settings.tools ? bytesOf(settings.tools) + TOOL_PREAMBLE_BYTES : 0);
   return {
     name: model.name,
     model,
     settings,
     maxTokens: settings.maxTokens,
     retry,
-    bytesOf: (messages) => messages.reduce((sum, { content }) => sum + Buffer.byteLength(content), fixedBytes),
+    bytesOf: (messages) => fixedBytes + sizeOf(model, messages),
     async open({ providers }) {
       const chat = await providers.chat(model, settings);
       return ([messages]) => chat(messages as readonly Message[]);
@@ -75,9 +83,14 @@ export interface Gate {
   readonly observers?: readonly RecordObserver[];
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked>;
   request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked>;
-  compute(call: Call, produce: () => Promise<string>): Promise<string | Parked>;
-  /** Notes in the ledger that the reply at a place was of no use. */
-  reject(place: string, problem: string): void;
+  /** Code that `asks` models takes no slot, since its calls need those. */
+  compute(call: Call, produce: () => Promise<string | Parked>, asks?: boolean): Promise<string | Parked>;
+  /** Gives a person's answer as JSON. */
+  review(call: Call, review: Review): Promise<string | Parked>;
+  /** Gives an address for a file in the image folder, which changes when the file does. */
+  image(name: string): Promise<string | Parked>;
+  /** Notes in the ledger that the reply at a place was of no use, or had to be repaired. */
+  mark(place: string, mark: Mark, message: string): void;
   /** Keeps the replies of a failed step from later runs, so that those ask afresh. */
   withdraw(places: readonly string[]): void;
 }

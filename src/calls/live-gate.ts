@@ -1,7 +1,7 @@
 import pRetry from 'p-retry';
-import type { AnswerTo, Ask, BodyOf, Kind, Outcome } from '../backend/protocol.js';
+import type { AnswerTo, Ask, BodyOf, Kind, Mark, Outcome, Review } from '../backend/protocol.js';
 import { Failure, messageOf } from '../errors.js';
-import { PARKED, type Parked } from '../graph/graph.js';
+import { PARKED, type Parked, visitsIn } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
 import { type Fault, remedies } from '../providers/faults.js';
 import type { Message } from '../providers/provider.js';
@@ -9,7 +9,9 @@ import type { Attempt, RecordObserver } from '../telemetry/observer.js';
 import { shorten } from '../words.js';
 import { type Call, type ChatPlan, type Gate, type RetryPolicy, type Service, textOf } from './gate.js';
 import type { Sent } from './gathering.js';
+import { addressOfImage, withImageData } from './images.js';
 import type { Sender, Senders } from './senders.js';
+import { exchangeOf } from './senders.js';
 import type { Slots } from './slots.js';
 
 const LONGEST_BACKOFF_MS = 60_000;
@@ -64,46 +66,82 @@ export class LiveGate implements Gate {
   ) {}
 
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
-    return this.request(call, plan, messages);
+    return this.request(
+      call,
+      plan,
+      messages,
+      messages.some(({ images }) => images) ? () => withImageData(messages, this.tools.producer) : undefined,
+    );
   }
 
-  request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked> {
+  /** `complete` gives the input as it is sent, where that is too large to hold while the call waits for a slot. */
+  request<Input>(
+    call: Call,
+    service: Service<Input>,
+    input: Input,
+    complete?: () => Promise<Input | Parked>,
+  ): Promise<string | Parked> {
     const { senders, producer, signal } = this.tools;
     const { hold, send } = senders.for(service, producer);
-    const { name, model, maxTokens = 0, retry } = service;
+    const { name, model, maxTokens = 0, retry, prompt, hasFallback } = service;
     const promptBytes = service.bytesOf(input);
-    const target = model ? { model: { name, promptBytes, maxTokens } } : { service: name };
+    const target = model ? { model: { name, promptBytes, maxTokens }, prompt, hasFallback } : { service: name };
+    const sendWhole = (whole: Input | Parked): Promise<Sent> | Sent =>
+      whole === PARKED ? { exchange: null, latencyMs: 0 } : send(whole, promptBytes, signal);
     return this.pass(call, target, {
       retry,
       hold,
-      send: () => send(input, promptBytes, signal),
+      send: async () =>
+        complete
+          ? complete().then(sendWhole, (error: unknown) => ({ exchange: exchangeOf(error), latencyMs: 0 }))
+          : sendWhole(input),
       request: { service, input },
     });
   }
 
-  compute(call: Call, produce: () => Promise<string>): Promise<string | Parked> {
+  compute(call: Call, produce: () => Promise<string | Parked>, asks = false): Promise<string | Parked> {
     const send = async (): Promise<Sent> => {
       const startedAt = performance.now();
-      const result = await produce().then(
-        (text) => ({ text }),
-        (error: unknown) => ({ fault: faultOfCode(error) }),
+      const exchange = await produce().then(
+        (text) => (text === PARKED ? null : { text, billable: false }),
+        (error: unknown) => ({ fault: faultOfCode(error), billable: false }),
       );
-      return { exchange: { ...result, billable: false }, latencyMs: performance.now() - startedAt };
+      return { exchange, latencyMs: performance.now() - startedAt };
     };
-    return this.pass(call, {}, { retry: ONE_ATTEMPT, hold: (rank, work) => this.tools.slots.hold(rank, work), send });
+    return this.pass(
+      call,
+      {},
+      { retry: ONE_ATTEMPT, hold: (rank, work) => (asks ? work() : this.tools.slots.hold(rank, work)), send },
+    );
   }
 
-  reject(place: string, problem: string): void {
-    void this.tools.producer.request('reject', { line: this.line, place, problem });
+  async review({ step, place, identity }: Call, review: Review): Promise<string | Parked> {
+    const id = hashOf(identity() + visitsIn(place)).slice(0, 16);
+    const answer = await this.tools.producer.request('ask', {
+      job: this.tools.job,
+      line: this.line,
+      place,
+      step,
+      review: { ...review, id },
+    });
+    return answer?.kind === 'known' ? textOf(answer.outcome) : PARKED;
+  }
+
+  image(name: string): Promise<string | Parked> {
+    return addressOfImage(name, this.tools.producer);
+  }
+
+  mark(place: string, mark: Mark, message: string): void {
+    void this.tools.producer.request('mark', { line: this.line, place, mark, message });
   }
 
   withdraw(places: readonly string[]): void {
     void this.tools.producer.request('withdraw', { line: this.line, places });
   }
 
-  private async pass(call: Call, target: Pick<Ask, 'model' | 'service'>, way: Way): Promise<string | Parked> {
+  private async pass(call: Call, target: Partial<Ask>, way: Way): Promise<string | Parked> {
     const { step, place, reuse } = call;
-    const key = reuse === false ? undefined : hashOf(call.identity());
+    const key = reuse === false ? undefined : hashOf(call.identity() + visitsIn(place));
     const ask: Ask = { job: this.tools.job, line: this.line, place, step, key, ...target };
     if (typeof reuse === 'number') ask.maxAgeMs = reuse;
     const outcome = await this.afterTwin(key, () => this.withRetries({ call, ask, ...way, attemptsSpent: 0 }));

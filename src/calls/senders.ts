@@ -111,7 +111,7 @@ export class Senders {
   }
 }
 
-function exchangeOf(error: unknown): Exchange {
+export function exchangeOf(error: unknown): Exchange {
   return {
     billable: false,
     fault: {

@@ -17,7 +17,10 @@ export interface Finding {
  * Looks at `output`, in a scope that also holds what it was made from. It gives nothing where it does not apply,
  * and throws `Failure` when it cannot tell, which is not the same as finding fault.
  */
-export type Check = (scope: State, walk: Walk<RecordContext>) => Promise<Finding | undefined | Parked>;
+export interface Check {
+  (scope: State, walk: Walk<RecordContext>): Promise<Finding | undefined | Parked>;
+  isPaid?: boolean;
+}
 
 /** A check's type is named by the first of its keys. */
 export interface CheckType<Keys extends z.ZodRawShape = z.ZodRawShape, Body = unknown> {

@@ -4,7 +4,8 @@ import { isObject, type JsonObject } from '../json.js';
 import { type Bundle, type Model, modelNamed } from '../pipeline/bundle.js';
 import { Names } from '../pipeline/names.js';
 import { faultAt } from '../pipeline/source.js';
-import { compileQuestion, loadQuestion, type Question, questionKeys } from '../steps/question.js';
+import { compileQuestion } from '../steps/ask.js';
+import { loadQuestion, type Question, questionKeys } from '../steps/question.js';
 import { shorten } from '../words.js';
 import type { CheckSpec, CheckType, Finding } from './check.js';
 
@@ -45,7 +46,7 @@ export const judgeCheck: CheckType<typeof keys, Body> = {
 
   async load(config, loader) {
     const visible = ['input', 'output', ...config.judge_sees];
-    const names = visible.reduce((inner, name) => inner.with(name), new Names());
+    const names = new Names().withAll(visible);
     const model = config.model ?? loader.lastModel();
     const step = z.object(questionKeys).parse({ prompt: config.judge, model, output_schema: contract, max_reasks: 1 });
     // Nor does it get the pipeline's profile.

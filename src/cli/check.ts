@@ -6,10 +6,10 @@ import { printReport, type ReportFlags } from './terminal.js';
 export default async function checkCommand(
   pipeline: string,
   input: string | undefined,
-  flags: ReportFlags,
+  flags: ReportFlags & { mermaid?: boolean },
 ): Promise<number> {
   const report = await check({ pipeline, input, state: flags.state });
-  printReport(report, flags, () => describe(report, input));
+  printReport(report, flags, () => (flags.mermaid ? [report.mermaid] : describe(report, input)));
   return report.ok ? exitCodes.ok : exitCodes.refused;
 }
 

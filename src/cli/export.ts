@@ -6,9 +6,14 @@ export default async function exportCommand(
   runId: string,
   flags: ReportFlags & { output: string },
 ): Promise<undefined> {
-  printReport(await exportRun(runId, flags), flags, ({ output, succeeded, failed_output, failed, pending }) => [
-    `Wrote ${count(succeeded, 'record')} to ${shortPath(output)}.`,
-    ...(failed_output ? [`Wrote ${count(failed, 'failed record')} to ${shortPath(failed_output)}.`] : []),
-    ...(pending > 0 ? [`Left out: ${count(pending, 'pending record')}.`] : []),
-  ]);
+  printReport(
+    await exportRun(runId, flags),
+    flags,
+    ({ output, succeeded, failed_output, failed, skipped_output, skipped, pending }) => [
+      `Wrote ${count(succeeded, 'record')} to ${shortPath(output)}.`,
+      ...(failed_output ? [`Wrote ${count(failed, 'failed record')} to ${shortPath(failed_output)}.`] : []),
+      ...(skipped_output ? [`Wrote ${count(skipped, 'skipped record')} to ${shortPath(skipped_output)}.`] : []),
+      ...(pending > 0 ? [`Left out: ${count(pending, 'pending record')}.`] : []),
+    ],
+  );
 }

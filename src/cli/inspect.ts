@@ -2,7 +2,7 @@ import { RowmillError } from '../errors.js';
 import { toJson } from '../json.js';
 import { type InspectedCall, type Inspection, inspect } from '../run/inspect.js';
 import type { Attempt } from '../store/ledger-reports.js';
-import { dollars, number } from '../words.js';
+import { dollars, number, shorten } from '../words.js';
 import { passageLines, print, printJson, type ReportFlags } from './terminal.js';
 import { exampleInWords } from './verdict.js';
 
@@ -33,6 +33,7 @@ function describe({
   cost_usd,
   verdict,
   passages,
+  transitions,
   calls,
 }: Inspection): string[] {
   return [
@@ -41,24 +42,41 @@ function describe({
     ...calls.flatMap(describeCall),
     ...(passages.length > 0 ? ['', '── passages', ...passages.flatMap(passageLines)] : []),
     '',
+    ...(transitions[0]
+      ? [labelled('route', [transitions[0].from, ...transitions.map(({ to }) => to)].join(' → '))]
+      : []),
     ...(status === 'succeeded' ? [labelled('output', toJson(output))] : []),
     ...errors.map(({ step, category, message }) =>
-      labelled(status === 'failed' ? 'failed' : 'fell back', `${category}${step ? ` in ${step}` : ''}: ${message}`),
+      labelled(status === 'succeeded' ? 'fell back' : status, `${category}${step ? ` in ${step}` : ''}: ${message}`),
     ),
     ...(verdict ? [labelled('verdict', exampleInWords(verdict))] : []),
   ];
 }
 
-function describeCall({ place, kind, model, messages, reply, problem, reused, attempts }: InspectedCall): string[] {
-  // A re-ask repeats the conversation above it, and adds one message.
-  const fresh = place.includes('#') ? messages?.slice(-1) : messages;
+function describeCall({
+  place,
+  kind,
+  model,
+  messages,
+  reply,
+  problem,
+  repairs,
+  reused,
+  attempts,
+}: InspectedCall): string[] {
+  // A re-ask or a later turn repeats the conversation above it.
+  const fresh = messages?.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1) ?? [];
   return [
     '',
-    `── ${place} (${model ?? 'code'}${reused ? ', reused' : ''})`,
-    ...(fresh ?? []).map(({ role, content }) => labelled(role, content)),
+    `── ${place} (${model ?? kind}${reused ? ', reused' : ''})`,
+    ...fresh.flatMap(({ role, content, images = [] }) => [
+      labelled(role, content),
+      ...images.map((image) => labelled('image', shorten(image, 200))),
+    ]),
     ...((reply === null && problem !== null) || kind === 'request'
       ? []
       : [labelled(model ? 'reply' : 'result', reply ?? '(none yet)')]),
+    ...(repairs === null ? [] : [labelled('repaired', repairs)]),
     ...(problem === null ? [] : [labelled('problem', problem)]),
     ...(model ? attempts.map((attempt) => labelled('attempt', describeAttempt(attempt))) : []),
   ];

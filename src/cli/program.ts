@@ -124,6 +124,7 @@ export function buildProgram(): Command {
     .description('find every fault that can be found without a call')
     .argument('<pipeline>', PIPELINE)
     .argument('[input]', 'a JSONL file')
+    .option('--mermaid', 'print the graph of the steps as a Mermaid diagram')
     .action(action(() => import('./check.js')));
 
   const onRun = (name: string, description: string, argument = '<run>'): Command => {
@@ -157,6 +158,19 @@ export function buildProgram(): Command {
     .option('--erase-line <n>', 'the same for this line of the named run; may be repeated', each(whole(1)))
     .option('--dry-run', 'say what would go, and change nothing')
     .action(action(() => import('./prune.js')));
+
+  onRun('review', 'list and answer the records that wait for a person')
+    .option('--accept <id>', 'accept the value; an id, or the line of a record with one question')
+    .option('--correct <id>', 'put --value in its place')
+    .option('--reject <id>', 'drop the record')
+    .option('--value <value>', 'the correction: JSON, or plain text for a step that gives text')
+    .option('--note <text>', 'why')
+    .option('-o, --output <file>', 'write all waiting questions to a file, to be filled in')
+    .option('--answers <file>', 'take the answers in such a file')
+    .option('--sample <n>', 'ask for labels on N records of a finished run', whole(1))
+    .option('--cases <file>', 'write the accepted and corrected records as test cases')
+    .option('--limit <n>', 'how many questions to list (default: 20)', whole(1))
+    .action(action(() => import('./review.js')));
 
   const evaluation = program
     .command('eval')

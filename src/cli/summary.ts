@@ -17,6 +17,9 @@ export function summaryOf(receipt: Receipt, flags: Whereabouts): string[] {
   return [
     ...headline(receipt),
     ...failureLines(receipt),
+    ...(receipt.repaired > 0
+      ? [`${count(receipt.repaired, 'reply was', 'replies were')} read only after a repair.`]
+      : []),
     ...verdictLines(receipt),
     costLine(receipt),
     ...nextSteps(receipt, flags),
@@ -45,6 +48,7 @@ function headline({
     `${number(records.succeeded)} of ${count(records.total, 'record')} succeeded`,
     records.degraded > 0 && `${number(records.degraded)} of them with a fallback`,
     records.failed > 0 && `${number(records.failed)} failed`,
+    records.skipped > 0 && `${number(records.skipped)} skipped`,
     records.pending > 0 &&
       `${number(records.pending)} pending${pending_lines ? ` (line ${pending_lines.join(', ')})` : ''}`,
   ];
@@ -101,7 +105,8 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
   if (status === 'cancelled') return [`To get what was finished: ${command('export', '-o', 'partial.jsonl')}`];
   if (status === 'completed') {
     if (!receipt.output) return look;
-    const output = `Output${receipt.simulated ? ', with made-up answers' : ''}: ${shortPath(receipt.output)}`;
+    const skipped = receipt.skipped_output ? `\nSkipped records: ${shortPath(receipt.skipped_output)}` : '';
+    const output = `Output${receipt.simulated ? ', with made-up answers' : ''}: ${shortPath(receipt.output)}${skipped}`;
     if (!receipt.failed_output) return receipt.eval?.verdict === 'fail' ? [output, ...look] : [output];
     return [
       output,
@@ -110,6 +115,8 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
       'The same run command tries them again, and pays for nothing else.',
     ];
   }
+  if (pause_reason === 'review')
+    return [`Answer with: ${command('review')}`, `Then go on: ${command('resume', ...backend)}`];
   if (pause_reason === 'budget') {
     const higher = Number(((budget_usd || 0.5) * 2).toPrecision(3));
     return [`To go on with a higher cap: ${command('resume', '--budget', String(higher), ...backend)}`];

@@ -5,6 +5,7 @@ import { EvaluationsPage } from './pages/evaluations.js';
 import { QueuesPage } from './pages/queues.js';
 import { RecordPage } from './pages/record.js';
 import { RecordsPage } from './pages/records.js';
+import { ReviewPage } from './pages/review.js';
 import { RunPage } from './pages/run.js';
 import { RunsPage } from './pages/runs.js';
 import type { View } from './parts.js';
@@ -16,6 +17,7 @@ function pageAt(path: string, query: Record<string, string>, site?: SiteInfo): [
   if (section === 'queues') return ['Queues', <QueuesPage key={section} />];
   if (section === 'evaluations') return ['Evaluations', <EvaluationsPage key={section} />];
   if (!id || !/^\w+$/.test(id)) return ['Runs', <RunsPage key="runs" site={site} before={query.before} />];
+  if (part === 'review') return ['Runs', <ReviewPage key={id} id={id} />];
   if (!part) return ['Runs', <RunPage key={id} id={id} />];
   return ['Runs', line ? <RecordPage id={id} line={String(Number(line))} /> : <RecordsPage id={id} query={query} />];
 }

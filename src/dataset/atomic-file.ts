@@ -36,6 +36,7 @@ export class AtomicFile {
   private async flush(): Promise<void> {
     const text = this.buffer;
     this.buffer = '';
+    if (!this.handle) await mkdir(dirname(this.path), { recursive: true });
     this.handle ??= await open(this.partial, 'w');
     await this.handle.appendFile(text);
   }
@@ -44,7 +45,6 @@ export class AtomicFile {
 export async function writeWhole(path: string, text: string): Promise<void> {
   const file = new AtomicFile(path);
   try {
-    await mkdir(dirname(path), { recursive: true });
     await file.write(text);
     await file.commit();
   } catch (error) {

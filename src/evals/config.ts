@@ -11,7 +11,7 @@ import type { Source } from '../pipeline/source.js';
 import type { StepLoader } from '../steps/step-type.js';
 
 export const JUDGE_STEP = '(judge)';
-const DEFAULT_PROMPT = 'prompts/evaluator.prompt.md';
+export const DEFAULT_PROMPT = 'prompts/evaluator.prompt.md';
 
 const text = z.string().min(1);
 const share = z.number().min(0).max(1);
@@ -88,7 +88,7 @@ export async function loadEvaluation(
     namesOf(outer.fields.filter(({ optional }) => !optional)),
   ];
   const bound = ['input', 'output', 'expected', 'passages', ...outputs.map(([key]) => variableFor(key))];
-  const names = bound.reduce((inner, name) => inner.with(name), new Names(outer.fields));
+  const names = new Names(outer.fields).withAll(bound);
   const checks = config.enabled ? await loadChecks({ ...loader, names, source: source.at('checks') }) : [];
 
   const prompt =

@@ -16,7 +16,7 @@ export interface Verdict extends Omit<Finding, 'pass'> {
 /** Runs on a subject as a pipeline does on a record, and its output is a verdict. */
 export function compileJudge(bundle: Bundle): Pipeline {
   const { evaluation: spec } = bundle;
-  const checks = spec.checks.map((check) => compileCheck(check, compilerFor(bundle, JUDGE_STEP)));
+  const checks = spec.checks.map((check) => compileCheck(check, compilerFor(bundle, { fullName: JUDGE_STEP })));
   return pipelineOf(async (subject, walk) => {
     const scope = scopeOf(subject as unknown as Subject, spec);
     const findings = await fanOut(checks, (check, inner) => check(scope, inner).catch(asFinding), {

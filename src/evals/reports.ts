@@ -8,11 +8,12 @@ import type { Listeners } from '../run/events.js';
 import { subjectOf } from '../run/quality.js';
 import type { Receipt } from '../run/receipt.js';
 import { withRun } from '../run/reports.js';
-import { costOfRecord } from '../store/ledger-reports.js';
+import { costOfRecord, reasksOf } from '../store/ledger-reports.js';
 import { Records } from '../store/records.js';
 import { bundleOf } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import { JUDGE_STEP } from './config.js';
+import { mean } from './statistics.js';
 import { scopeOf } from './subject.js';
 import { type Evaluation, type Example, exampleOf } from './summary.js';
 
@@ -39,7 +40,10 @@ export async function writeReports(
   try {
     await mkdir(folder, { recursive: true });
     await appendFile(join(folder, 'results.jsonl'), results.map((result) => `${toJson(result)}\n`).join(''));
-    await writeWhole(join(folder, 'summary.json'), `${JSON.stringify(aiwgSummaryOf(receipt, evaluation), null, 2)}\n`);
+    await writeWhole(
+      join(folder, 'summary.json'),
+      `${JSON.stringify(aiwgSummaryOf(receipt, evaluation, results), null, 2)}\n`,
+    );
   } catch (error) {
     // The verdict is in the store, and a pipeline's folder is often read-only.
     const message = `Cannot write the reports to ${folder}: ${fileFaultOf(error)}. Name another folder with --reports.`;
@@ -88,7 +92,7 @@ function resultsOf(
         rubric_scores: sampled.verdict?.rubric,
         failure_category: pass ? null : aiwgCategories.includes(category ?? '') ? category : 'other',
         suggested_fix: sampled.verdict?.suggestedFix,
-        attempts: 1,
+        attempts: 1 + reasksOf(store, run, line, JUDGE_STEP),
         total_cost_usd: costOfRecord(store, run, line),
       };
     });
@@ -96,7 +100,7 @@ function resultsOf(
   });
 }
 
-function aiwgSummaryOf(receipt: Receipt, evaluation: Evaluation): JsonObject {
+function aiwgSummaryOf(receipt: Receipt, evaluation: Evaluation, results: JsonObject[]): JsonObject {
   const { verdict, sampled, judged, passed, unscored, pass_rate, mean_score, failure_categories, worst } = evaluation;
   return {
     ...aiwgHeadOf(receipt),
@@ -107,7 +111,7 @@ function aiwgSummaryOf(receipt: Receipt, evaluation: Evaluation): JsonObject {
     unscored,
     pass_rate: pass_rate ?? undefined,
     avg_score: mean_score ?? undefined,
-    avg_attempts: 1,
+    avg_attempts: mean(results.map(({ attempts }) => Number(attempts))) ?? undefined,
     total_cost_usd: receipt.cost_usd ?? undefined,
     failure_breakdown: failure_categories,
     top_failures: worst.map(({ id, score, feedback }) => ({ case_id: id, score, feedback })),

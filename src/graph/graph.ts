@@ -17,13 +17,14 @@ export interface Walk<Context> {
 
 export type Task<Context, Value> = (state: State, walk: Walk<Context>) => Promise<Value | Parked>;
 
-/** Returns a partial update of the state. */
-export type Node<Context> = Task<Context, State>;
+/** Returns partial updates of the state, which are merged in order. */
+export type Node<Context> = Task<Context, readonly State[]>;
 
 export interface Edge {
   to: string | typeof END;
   /** Sees the state after the node's update. Without one, the edge is always taken. */
   guard?: (state: State) => boolean;
+  label?: string;
 }
 
 export type Reducer = (prior: unknown, update: unknown) => unknown;
@@ -35,11 +36,13 @@ export interface Graph<Context> {
   /** By state field. A field without one takes the last value written. */
   reducers?: ReadonlyMap<string, Reducer>;
   maxTransitions: number;
+  onTransition?(from: string, edge: Edge, state: State, context: Context): void;
 }
 
 export class GraphError extends Error {
   constructor(
-    readonly category: 'routing_error' | 'too_many_transitions',
+    readonly category: 'routing_error' | 'reducer_error' | 'too_many_transitions',
+    readonly node: string,
     message: string,
   ) {
     super(message);
@@ -55,12 +58,7 @@ export function within<Context>(walk: Walk<Context>, name: string): Walk<Context
   return { ...walk, place: `${walk.place}/${name}` };
 }
 
-export function chain<Context>(
-  steps: readonly (readonly [string, Node<Context>])[],
-  maxTransitions: number,
-): Graph<Context> {
-  const nodes = new Map(
-    steps.map(([name, run], index) => [name, { run, edges: [{ to: steps[index + 1]?.[0] ?? END }] }]),
-  );
-  return { entry: steps[0]?.[0] ?? '', nodes: nodes as Graph<Context>['nodes'], maxTransitions };
+/** Tells the second time round a loop from the first. It is empty outside loops. */
+export function visitsIn(place: string): string {
+  return place.match(/@\d+/g)?.join('') ?? '';
 }

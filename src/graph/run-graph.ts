@@ -12,17 +12,23 @@ export async function runGraph<Context>(
 
   for (let transitions = 0; name !== END; transitions++) {
     const node = graph.nodes.get(name);
-    if (!node) throw new GraphError('routing_error', `An edge leads to "${name}", which is not a node.`);
+    if (!node) throw new GraphError('routing_error', name, `An edge leads to "${name}", which is not a node.`);
     if (transitions > graph.maxTransitions) {
-      throw new GraphError('too_many_transitions', `Stopped at "${name}" after ${graph.maxTransitions} transitions.`);
+      throw new GraphError(
+        'too_many_transitions',
+        name,
+        `Stopped at "${name}" after ${graph.maxTransitions} transitions.`,
+      );
     }
     const visit = (visits.get(name) ?? 0) + 1;
     visits.set(name, visit);
 
-    const update = await node.run(state, { ...walk, place: placeOf(walk.place, name, visit) });
-    if (update === PARKED) return PARKED;
-    state = merge(state, update, graph.reducers);
-    name = follow(name, node.edges, state);
+    const updates = await node.run(state, { ...walk, place: placeOf(walk.place, name, visit) });
+    if (updates === PARKED) return PARKED;
+    for (const update of updates) state = merge(name, state, update, graph.reducers);
+    const edge = follow(name, node.edges, state);
+    graph.onTransition?.(name, edge, state, walk.context);
+    name = edge.to;
   }
   return state;
 }
@@ -31,16 +37,20 @@ function placeOf(parent: string, name: string, visit: number): string {
   return `${parent && `${parent}.`}${name}${visit > 1 ? `@${visit}` : ''}`;
 }
 
-function merge(state: State, update: State, reducers: Graph<unknown>['reducers']): State {
+function merge(node: string, state: State, update: State, reducers: Graph<unknown>['reducers']): State {
   const merged = { ...state, ...update };
   for (const [field, reduce] of reducers ?? []) {
-    if (Object.hasOwn(update, field)) merged[field] = reduce(state[field], update[field]);
+    try {
+      if (Object.hasOwn(update, field)) merged[field] = reduce(state[field], update[field]);
+    } catch (error) {
+      throw new GraphError('reducer_error', node, `Cannot merge into "${field}": ${(error as Error).message}.`);
+    }
   }
   return merged;
 }
 
-function follow(from: string, edges: readonly Edge[], state: State): Edge['to'] {
+function follow(from: string, edges: readonly Edge[], state: State): Edge {
   const edge = edges.find(({ guard }) => guard?.(state) ?? true);
-  if (!edge) throw new GraphError('routing_error', `No edge out of "${from}" applies.`);
-  return edge.to;
+  if (!edge) throw new GraphError('routing_error', from, `No edge out of "${from}" applies.`);
+  return edge;
 }

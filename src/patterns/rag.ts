@@ -1,4 +1,5 @@
 import { isObject } from '../json.js';
+import type { Plan } from '../pipeline/load-sequence.js';
 import { readsOfPrompt } from '../pipeline/names.js';
 import type { Source } from '../pipeline/source.js';
 import { retrieversIn } from '../retrieval/config.js';
@@ -7,7 +8,11 @@ import type { PipelineLoader } from '../steps/step-type.js';
 const supplied = ['context', 'passages'];
 
 /** Puts a retrieve step before the first step that reads `context`, unless the pipeline has retrieve steps of its own. */
-export function ragSteps(steps: Source[], { root, pathOf }: PipelineLoader): Source[] {
+export function ragPipeline(plan: Plan, loader: PipelineLoader): Plan {
+  return { ...plan, steps: withRetrieval(plan.steps, loader) };
+}
+
+function withRetrieval(steps: Source[], { root, pathOf }: PipelineLoader): Source[] {
   if (retrieversIn(steps.map(({ value }) => value)).length > 0) return steps;
   const config = root.at('rag_config');
   if (!isObject(config.value))

@@ -1,5 +1,6 @@
 import type { Price } from '../calls/price.js';
 import type { EvalSpec } from '../evals/config.js';
+import type { ReducerName } from '../graph/reducers.js';
 import { hashOf } from '../hash.js';
 import type { Endpoint, PerMinute } from '../providers/provider.js';
 import type { Collection } from '../retrieval/collection.js';
@@ -22,16 +23,47 @@ export interface StepSpec {
   stage?: string;
   when?: { expression: string; perItem: boolean };
   forEach?: { expression: string; as: string };
-  /** Present when the record goes on after this step fails. */
-  onError?: { fallback: unknown };
-  /** The steps that it holds. */
+  /** Present when the record goes on after this step fails, in any way or in one of `categories`. */
+  onError?: { fallback: unknown; categories?: string[] };
+  /** Pairs of state field and expression. */
+  set?: [string, string][];
+  /** Absent when the next step in the list follows. */
+  next?: Route[];
+  /** The steps that it holds, and runs one after another. */
   inner?: SequenceSpec;
+  /** The steps that it runs at once. Their results are the enclosing list's. */
+  branches?: StepSpec[];
+  /** The steps that it may call upon. */
+  tools?: StepSpec[];
   /** What the step's type needs. */
   body: unknown;
 }
 
+export interface Route {
+  /** Null for the end. */
+  to: string | null;
+  when?: string;
+  label?: string;
+}
+
+export interface Field {
+  name: string;
+  reducer: ReducerName;
+  /** Absent when it starts as what the sequence is given under this name. */
+  initial?: unknown;
+  maxLength?: number;
+  key?: string;
+}
+
+export interface Audit {
+  /** From the output's folder. */
+  path: string;
+  hasState: boolean;
+}
+
 export interface SequenceSpec {
   steps: StepSpec[];
+  state?: Field[];
   /** Pairs of output key and expression. */
   outputs: [string, string][];
 }
@@ -54,6 +86,10 @@ export interface Bundle {
   /** Where the producer keeps the embedded indexes. It is set each time that a run is taken up. */
   stateDir?: string;
   sequence: SequenceSpec;
+  /** The output key whose items each get a row. */
+  explode?: string;
+  audit?: Audit;
+  imageFolder?: string;
   evaluation: EvalSpec;
   prompts: PromptVersion[];
   limits: { fanOutItems: number; transitions: number };
@@ -73,13 +109,17 @@ export function modelNamed({ models }: Bundle, name: string): Model {
 }
 
 /** All that decides what a model answers, apart from the request. */
-export function modelIdentity({ provider, baseUrl, model, revision, extraBody }: Model): unknown[] {
-  return [provider, baseUrl, model, revision, extraBody];
+export function modelIdentity({ provider, baseUrl, model, revision, extraBody, lacks }: Model): unknown[] {
+  return [provider, baseUrl, model, revision, extraBody, lacks];
 }
 
 /** Every step, those within others too. */
-export function stepsIn({ steps }: SequenceSpec): StepSpec[] {
-  return steps.flatMap((step) => [step, ...(step.inner ? stepsIn(step.inner) : [])]);
+export function stepsIn({ steps }: Pick<SequenceSpec, 'steps'>): StepSpec[] {
+  return steps.flatMap((step) => [step, ...stepsIn({ steps: step.inner?.steps ?? step.branches ?? step.tools ?? [] })]);
+}
+
+export function routesOf(steps: readonly StepSpec[], at: number): Route[] {
+  return steps[at]?.next ?? [{ to: steps[at + 1]?.name ?? null }];
 }
 
 /** For a command that borrows a pipeline's models and collections to do one thing. The step is named after its type. */
@@ -93,6 +133,8 @@ export function withOneStep(
   return {
     ...bundle,
     key: undefined,
+    explode: undefined,
+    audit: undefined,
     models: bundle.models.filter(({ name }) => models.includes(name)),
     collections,
     sequence: { steps: [{ type, name: type, fullName: type, body }], outputs: [[type, type]] },

@@ -1,133 +1,144 @@
 import type { Gate } from '../calls/gate.js';
-import { type Cause, causeOf, Failure } from '../errors.js';
-import { fanOut } from '../graph/fan-out.js';
-import { chain, GraphError, type Node, PARKED, startWalk } from '../graph/graph.js';
+import { type Cause, causeOf, Failure, Skip } from '../errors.js';
+import { type Edge, END, type Graph, GraphError, type Node, PARKED, type Reducer, startWalk } from '../graph/graph.js';
+import { reducers } from '../graph/reducers.js';
 import { runGraph } from '../graph/run-graph.js';
-import { type JsonObject, parseJson, toJson } from '../json.js';
-import { stepKinds } from '../steps/registry.js';
+import { isObject, type JsonObject, parseJson, toJson } from '../json.js';
 import { type Action, Notes, type RecordContext, type StepCompiler } from '../steps/step-type.js';
 import { compileExpression } from '../template/expression.js';
-import { isTruthy, present, toList } from '../template/values.js';
-import { number } from '../words.js';
+import { follow, isTruthy, present, structure, toList } from '../template/values.js';
 import type { Bundle, SequenceSpec, StepSpec } from './bundle.js';
+import { type Field, type Route, routesOf } from './bundle.js';
+import { blaming, compileStep, resultOf, scopeAfter } from './compile-step.js';
 import { variableFor } from './names.js';
 
+/** `notes` is JSON: what else the judge or an audit needs to know. */
 export type Ending =
   /** `output` is the JSON object of the keys to add. `fallbacks` are the steps that failed and were gone past. */
   | { status: 'succeeded'; output: string; fallbacks: Cause[]; notes?: string }
-  | { status: 'failed' | 'skipped'; cause: Cause }
+  | { status: 'failed' | 'skipped'; cause: Cause; notes?: string }
   | { status: 'parked' };
 
 /** Runs one record, given as JSON text, from the top. It never throws. `notes` is filled in on the way. */
 export type Pipeline = (raw: string, gate: Gate, notes?: Notes) => Promise<Ending>;
 
 export function compilePipeline(bundle: Bundle): Pipeline {
-  const action = compileSequence(bundle.sequence, bundle);
+  const { sequence, explode, audit, evaluation } = bundle;
+  const action = compileSequence(sequence, bundle);
+  const keepsPassages = evaluation.judgeSees.includes('passages');
   return pipelineOf(
-    (record, walk) => action({ input: record, ...record }, walk),
-    bundle.evaluation.judgeSees.includes('passages'),
+    async (record, walk) => {
+      const output = await action({ input: record, ...record }, walk);
+      return explode && isObject(output) ? { ...output, [explode]: toList(output[explode]) } : output;
+    },
+    keepsPassages || audit
+      ? (notes) =>
+          toJson({ passages: keepsPassages ? notes.allPassages : undefined, transitions: audit && notes.transitions })
+      : undefined,
   );
 }
 
-export function compilerFor(bundle: Bundle, name: string, inner?: SequenceSpec): StepCompiler {
-  return { bundle, name, inner: () => compileSequence(inner as SequenceSpec, bundle) };
+export function compilerFor(
+  bundle: Bundle,
+  { fullName, inner, tools }: Pick<StepSpec, 'fullName' | 'inner' | 'tools'>,
+): StepCompiler {
+  return {
+    bundle,
+    name: fullName,
+    inner: () => compileSequence(inner as SequenceSpec, bundle),
+    tool: (name) =>
+      resultOf(compileStep(tools?.find((tool) => tool.name === name) as StepSpec, (step) => compilerFor(bundle, step))),
+  };
 }
 
-export function pipelineOf(action: Action, keepsPassages = false): Pipeline {
+export function pipelineOf(action: Action, keep?: (notes: Notes) => string): Pipeline {
   return async (raw, gate, notes = new Notes()) => {
-    const context: RecordContext = { gate, fallbacks: [], notes, fanOutItems: 0 };
+    const context: RecordContext = { gate, record: raw, fallbacks: [], notes, fanOutItems: 0 };
     try {
       const output = await action(parseJson(raw) as JsonObject, startWalk(context));
-      return output === PARKED
-        ? { status: 'parked' }
-        : {
-            status: 'succeeded',
-            output: toJson(output),
-            fallbacks: context.fallbacks,
-            notes: keepsPassages ? toJson({ passages: notes.allPassages }) : undefined,
-          };
+      if (output === PARKED) return { status: 'parked' };
+      const fallbacks = context.fallbacks.map(({ place, ...cause }) => cause);
+      return { status: 'succeeded', output: toJson(output), fallbacks, notes: keep?.(notes) };
     } catch (error) {
-      return {
-        status: 'failed',
-        cause: causeOf(error instanceof GraphError ? new Failure(error.category, error.message) : error, null),
-      };
+      if (error instanceof Skip) return { status: 'skipped', cause: error.reason, notes: keep?.(notes) };
+      return { status: 'failed', cause: causeOf(error, null), notes: keep?.(notes) };
     }
   };
 }
 
-function compileSequence({ steps, outputs }: SequenceSpec, bundle: Bundle): Action {
-  const graph = chain(
-    steps.map((step) => [step.name, compileStep(step, bundle)]),
-    bundle.limits.transitions,
-  );
+function compileSequence(sequence: SequenceSpec, bundle: Bundle): Action {
+  const { steps, state: fields = [], outputs } = sequence;
+  const isRouted = steps.some(({ next }) => next);
+  const graph: Graph<RecordContext> = {
+    entry: steps[0]?.name ?? '',
+    nodes: new Map(
+      steps.map((step, at) => [
+        step.name,
+        { run: nodeOf(step, bundle), edges: routesOf(steps, at).map((route) => edgeOf(route, step)) },
+      ]),
+    ),
+    reducers: new Map(fields.map((field) => [field.name, reducerOf(field)])),
+    maxTransitions: bundle.limits.transitions,
+    onTransition: isRouted && sequence === bundle.sequence ? auditor(fields, bundle) : undefined,
+  };
+  // A step that no route led to has a result all the same.
+  const unvisited =
+    isRouted &&
+    Object.fromEntries(
+      steps.flatMap((step) => [step, ...(step.branches ?? [])]).map(({ name }) => [variableFor(name), null]),
+    );
+  const initial =
+    fields.length > 0 &&
+    Object.fromEntries(fields.flatMap(({ name, initial }) => (initial === undefined ? [] : [[name, initial]])));
   const expressions = outputs.map(([key, source]) => [key, compileExpression(source)] as const);
   return async (state, walk) => {
-    const final = await runGraph(graph, state, walk);
-    return final === PARKED
-      ? PARKED
-      : Object.fromEntries(expressions.map(([key, value]) => [key, present(value(final))]));
-  };
-}
-
-function compileStep(step: StepSpec, bundle: Bundle): Node<RecordContext> {
-  const type = stepKinds[step.type];
-  if (!type) throw new Error(`This version has no step type "${step.type}".`);
-  let action = type.compile(step.body, compilerFor(bundle, step.fullName, step.inner));
-  if (step.when?.perItem) action = conditional(action, step.when.expression);
-  // Each item has its own fallback, so that a failed one keeps its slot.
-  if (step.forEach) action = forEach(isolated(action, step), step.forEach, bundle.limits.fanOutItems);
-  if (step.when && !step.when.perItem) action = conditional(action, step.when.expression);
-  const whole = isolated(observed(action, step), step);
-
-  const name = variableFor(step.name);
-  const effect = type.compileEffect?.(step.body);
-  return async (state, walk) => {
-    const value = await whole(state, walk);
-    return value === PARKED ? PARKED : { ...effect?.(value, state), [name]: value, [step.outputKey ?? name]: value };
-  };
-}
-
-function conditional(action: Action, expression: string): Action {
-  const test = compileExpression(expression);
-  return async (state, walk) => (isTruthy(test(state)) ? action(state, walk) : null);
-}
-
-function forEach(action: Action, { expression, as }: NonNullable<StepSpec['forEach']>, maxItems: number): Action {
-  const list = compileExpression(expression);
-  return async (state, walk) => {
-    const items = toList(list(state));
-    if (walk.context.fanOutItems + items.length > maxItems) {
-      throw new Failure(
-        'too_many_items',
-        `This record fans out to more than ${number(maxItems)} items. Raise limits.fan_out_items to allow it.`,
-      );
-    }
-    walk.context.fanOutItems += items.length;
-    return fanOut(items, (item, inner) => action({ ...state, [as]: item }, inner), walk);
-  };
-}
-
-function observed(action: Action, { fullName }: StepSpec): Action {
-  return (state, walk) => {
-    let work = (): ReturnType<Action> => action(state, walk);
-    for (const { step } of walk.context.gate.observers ?? []) {
-      const inner = work;
-      if (step) work = () => step(fullName, walk.place, inner);
-    }
-    return work();
-  };
-}
-
-/** Puts the step's name on a failure, then ends the record with it or falls back. */
-function isolated(action: Action, { fullName, onError }: StepSpec): Action {
-  return async (state, walk) => {
     try {
-      return await action(state, walk);
+      const final = await runGraph(graph, unvisited || initial ? { ...unvisited, ...state, ...initial } : state, walk);
+      return final === PARKED
+        ? PARKED
+        : Object.fromEntries(expressions.map(([key, value]) => [key, present(value(final))]));
     } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      if (!onError) throw new Failure(error.category, error.message, error.step ?? fullName);
-      walk.context.fallbacks.push(causeOf(error, walk.place));
-      return onError.fallback;
+      if (!(error instanceof GraphError)) throw error;
+      throw new Failure(error.category, error.message, steps.find(({ name }) => name === error.node)?.fullName);
     }
   };
+}
+
+function nodeOf(step: StepSpec, bundle: Bundle): Node<RecordContext> {
+  const { action, updatesOf } = compileStep(step, (own) => compilerFor(bundle, own));
+  return async (state, walk) => {
+    const result = await action(state, walk);
+    return result === PARKED ? PARKED : updatesOf(result, state, walk);
+  };
+}
+
+function edgeOf({ to, when, label = when }: Route, step: StepSpec): Edge {
+  const test = when === undefined ? undefined : compileExpression(when);
+  return {
+    to: to ?? END,
+    label,
+    guard: test && ((state) => blaming(step, () => isTruthy(test(scopeAfter(step, state))))),
+  };
+}
+
+/** Null is what a step gives when it has nothing, so it adds nothing to a list or an object. */
+function reducerOf({ reducer, maxLength = 0, key }: Field): Reducer {
+  const keyOf = (item: unknown): string => toJson(key ? present(follow(item, key.split('.'))) : item);
+  const reduce = reducers[reducer]({ maxLength, keyOf });
+  return reducer === 'last_write_wins'
+    ? reduce
+    : (prior, update) => (update === null ? prior : reduce(prior, structure(update)));
+}
+
+/** In the form of aiwg's audit trail. */
+function auditor(fields: readonly Field[], { audit }: Bundle): Graph<RecordContext>['onTransition'] {
+  return (from, { to, label }, state, { notes }) =>
+    void notes.transitions.push({
+      from,
+      to: to !== END ? to : audit ? `TERMINAL:${state.terminal_result}` : 'end',
+      guard: label ?? null,
+      timestamp: new Date().toISOString(),
+      retry_count: audit && state.retry_count,
+      context: audit?.hasState ? Object.fromEntries(fields.map(({ name }) => [name, state[name]])) : undefined,
+    });
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Patience } from '../calls/gate.js';
+import { type ReducerName, reducers } from '../graph/reducers.js';
 import { providerNames } from '../providers/provider.js';
 
 const text = z.string().min(1);
@@ -31,6 +32,8 @@ export const modelConfig = z.strictObject({
   extra_body: z.record(z.string(), z.unknown()).optional(),
   revision: label.optional(),
   context_window: positiveInt.optional(),
+  structured_output: z.boolean().optional(),
+  tool_calls: z.boolean().optional(),
   rpm: z.number().positive().optional(),
   tpm: positiveInt.optional(),
   itpm: positiveInt.optional(),
@@ -47,6 +50,9 @@ export const modelConfig = z.strictObject({
     .optional(),
 });
 
+const plainName = z.string().regex(/^[A-Za-z]\w*$/, 'must be a plain name, such as item');
+const route = z.strictObject({ to: text.nullable(), when: expression.optional(), description: z.string().optional() });
+
 /** The keys that every type of step has. */
 export const stepKeys = {
   name: identifier,
@@ -54,20 +60,40 @@ export const stepKeys = {
   description: z.string().optional(),
   stage: z.enum(stages).optional(),
   output_key: text.optional(),
-  output: z.boolean().default(true),
+  output: z.boolean().optional(),
   when: expression.optional(),
   for_each: expression.optional(),
-  as: z
-    .string()
-    .regex(/^[A-Za-z_]\w*$/, 'must be a plain name, such as item')
+  as: plainName.optional(),
+  set: z.record(z.string(), expression).optional(),
+  next: z
+    .union(
+      [text.transform((to): z.output<typeof route>[] => [{ to }]), z.array(route).min(1)],
+      "must be a step's name, end, or a list of { to, when }",
+    )
     .optional(),
-  on_error: z.enum(['fail', 'continue']).default('fail'),
+  on_error: z
+    .union(
+      [z.enum(['fail', 'continue']), z.array(text).min(1)],
+      'must be fail, continue, or a list of categories to continue after',
+    )
+    .default('fail'),
   fallback: z.unknown().optional(),
 };
+
+export const stateConfig = z.record(
+  plainName,
+  z.strictObject({
+    reducer: z.enum(Object.keys(reducers) as ReducerName[]).default('last_write_wins'),
+    initial: z.unknown().optional(),
+    max_len: positiveInt.optional(),
+    key: text.optional(),
+  }),
+);
 
 /** Each step is checked by its own type, which gives far better messages than a union would. */
 export const sequenceKeys = {
   steps: z.array(z.unknown()).min(1),
+  state: stateConfig.optional(),
   outputs: z.record(z.string(), expression).optional(),
 };
 
@@ -118,6 +144,8 @@ export const pipelineConfig = z.strictObject({
   key: text.optional(),
   models: z.record(z.string(), modelConfig).default({}),
   ...sequenceKeys,
+  explode: text.optional(),
+  image_folder: text.optional(),
   limits: z
     .strictObject({ fan_out_items: positiveInt.default(1000), transitions: positiveInt.default(100) })
     .prefault({}),

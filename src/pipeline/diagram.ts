@@ -1,5 +1,6 @@
 import { JUDGE_STEP } from '../evals/config.js';
 import type { Bundle, SequenceSpec, StepSpec } from './bundle.js';
+import { routesOf } from './bundle.js';
 
 export interface DiagramNode {
   /** The step's full name, as the ledger has it. */
@@ -28,41 +29,75 @@ interface Piece extends Diagram {
 
 /** The steps that do the work, and the ways between them. A step that only holds others gives way to them. */
 export function diagramOf({ sequence, evaluation }: Bundle): Diagram {
-  const judge = evaluation.checks.length > 0 ? [single({ id: JUDGE_STEP, type: 'judge' })] : [];
-  const { nodes, edges } = inLine([ofSequence(sequence), ...judge]);
-  return { nodes, edges };
+  const steps = ofSequence(sequence);
+  if (evaluation.checks.length === 0) return { nodes: steps.nodes, edges: steps.edges };
+  const judge = single({ id: JUDGE_STEP, type: 'judge' });
+  return { nodes: [...steps.nodes, ...judge.nodes], edges: [...steps.edges, ...joins(steps, judge)] };
 }
 
 function ofSequence({ steps }: SequenceSpec): Piece {
-  return inLine(steps.map(ofStep));
+  const pieces = new Map(steps.map((step) => [step.name, ofStep(step)]));
+  const routes = steps.flatMap((step, at) =>
+    routesOf(steps, at).map((route) => ({ ...route, from: pieces.get(step.name) as Piece })),
+  );
+  const all = sideBySide([...pieces.values()]);
+  return {
+    nodes: all.nodes,
+    edges: [
+      ...all.edges,
+      ...routes.flatMap(({ from, to, when, label = when }) =>
+        to === null ? [] : joins(from, pieces.get(to) as Piece, label),
+      ),
+    ],
+    entries: pieces.get(steps[0]?.name ?? '')?.entries ?? [],
+    exits: routes.flatMap(({ from, to }) => (to === null ? from.exits : [])),
+  };
 }
 
-function ofStep({ fullName: id, type, when, forEach, inner }: StepSpec): Piece {
+function ofStep({ fullName: id, type, when, forEach, inner, branches, tools = [] }: StepSpec): Piece {
   const own = { when: when?.expression, for_each: forEach?.expression };
-  if (!inner) return single({ id, type, ...own });
-  const piece = ofSequence(inner);
-  const nodes = piece.nodes.map((node) => ({
-    ...node,
-    when: node.when ?? own.when,
-    for_each: node.for_each ?? own.for_each,
-  }));
-  return { ...piece, nodes };
+  const held = inner ? ofSequence(inner) : branches && sideBySide(branches.map(ofStep));
+  if (held)
+    return {
+      ...held,
+      nodes: held.nodes.map((node) => ({
+        ...node,
+        when: node.when ?? own.when,
+        for_each: node.for_each ?? own.for_each,
+      })),
+    };
+  const [piece, { nodes, edges, ...ends }] = [single({ id, type, ...own }), sideBySide(tools.map(ofStep))];
+  return { ...piece, nodes: [...piece.nodes, ...nodes], edges: [...edges, ...joins(piece, ends, 'tool')] };
+}
+
+function sideBySide(pieces: Piece[]): Piece {
+  return {
+    nodes: pieces.flatMap(({ nodes }) => nodes),
+    edges: pieces.flatMap(({ edges }) => edges),
+    entries: pieces.flatMap(({ entries }) => entries),
+    exits: pieces.flatMap(({ exits }) => exits),
+  };
 }
 
 function single(node: DiagramNode): Piece {
   return { nodes: [node], edges: [], entries: [node.id], exits: [node.id] };
 }
 
-function inLine(pieces: Piece[]): Piece {
-  const filled = pieces.filter(({ nodes }) => nodes.length > 0);
-  return {
-    nodes: filled.flatMap(({ nodes }) => nodes),
-    edges: filled.flatMap((piece, at) => [...joins(filled[at - 1], piece), ...piece.edges]),
-    entries: filled[0]?.entries ?? [],
-    exits: filled.at(-1)?.exits ?? [],
-  };
+function joins({ exits }: Pick<Piece, 'exits'>, { entries }: Pick<Piece, 'entries'>, label?: string): DiagramEdge[] {
+  return [...new Set(exits)].flatMap((from) => entries.map((to) => ({ from, to, label })));
 }
 
-function joins(before: Piece | undefined, after: Piece, label?: string): DiagramEdge[] {
-  return (before?.exits ?? []).flatMap((from) => after.entries.map((to) => ({ from, to, label })));
+/** Names and conditions are the user's text, so nodes are numbered and every label is escaped. */
+export function mermaidOf({ nodes, edges }: Diagram): string {
+  const idOf = (name: string): string => `n${nodes.findIndex(({ id }) => id === name)}`;
+  const quoted = (...lines: (string | undefined)[]): string =>
+    `"${lines.flatMap((line) => line?.replace(/["#<>&`\n]/g, (mark) => `#${mark.charCodeAt(0)};`) ?? []).join('<br>')}"`;
+  return [
+    'flowchart TD',
+    ...nodes.map(
+      ({ id, type, for_each, when }) =>
+        `  ${idOf(id)}[${quoted(`${id} (${type})`, for_each && `each of ${for_each}`, when && `when ${when}`)}]`,
+    ),
+    ...edges.map(({ from, to, label }) => `  ${idOf(from)} -->${label ? `|${quoted(label)}|` : ''} ${idOf(to)}`),
+  ].join('\n');
 }

@@ -56,6 +56,9 @@ export async function resolveModel(
   const lacking = config.price && needed.find((rate) => config.price?.[rate] === undefined);
   if (lacking) throw source.at('price').fault(`"${lacking}" is missing; add it.`);
 
+  const lacks = (['tools', 'schemas'] as const).filter(
+    (part) => (part === 'tools' ? config.tool_calls : config.structured_output) === false,
+  );
   const vendor = vendors[provider];
   const endpoint: Endpoint = {
     provider,
@@ -66,6 +69,7 @@ export async function resolveModel(
     keyVariable: config.api_key_env ?? (config.base_url ? undefined : vendor.keyVariable),
     extraBody: config.extra_body,
     contextWindow: config.context_window,
+    ...(lacks.length > 0 && { lacks }),
   };
   if (Object.values({ ...config.price, per_request_usd: 0 }).some((rate) => rate > 0 && rate < LOWEST_LIKELY_RATE)) {
     context.warn(

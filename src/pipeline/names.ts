@@ -17,19 +17,35 @@ export function variableFor(stepName: string): string {
   return stepName.replaceAll('-', '_');
 }
 
+export interface Binding {
+  /** Of its value, where that is known. */
+  schema?: JsonObject;
+  /** A step's result goes by its name and by its `output_key`. */
+  alias?: string;
+  /** Present for a field of the nearest `state`. */
+  reducer?: string;
+}
+
 /** What is in scope at one point of a pipeline, while it is checked. */
 export class Names {
   constructor(
     /** Gathers what the whole pipeline reads from its records. */
     readonly fields: FieldUse[] = [],
-    /** Each with the JSON Schema of its value, where that is known. */
-    private readonly bound: ReadonlyMap<string, JsonObject | undefined> = new Map(),
+    private readonly bound: ReadonlyMap<string, Binding> = new Map(),
     /** A step's `when` has tested these, so the step may use them though no record has them. */
     private readonly tested: readonly string[] = [],
   ) {}
 
-  with(name: string, schema?: JsonObject): Names {
-    return new Names(this.fields, new Map([...this.bound, [name, schema]]), this.tested);
+  with(name: string, binding: Binding = {}): Names {
+    return new Names(this.fields, new Map([...this.bound, [name, binding]]), this.tested);
+  }
+
+  withAll(names: readonly string[]): Names {
+    return names.reduce((inner: Names, name) => inner.with(name), this);
+  }
+
+  bindingOf(name: string): Binding | undefined {
+    return this.bound.get(name);
   }
 
   has(name: string): boolean {
@@ -45,7 +61,7 @@ export class Names {
 
   /** The earlier results, latest first, that may have `key` at their top level. */
   mayHold(key: string): string[] {
-    const holders = [...this.bound].filter(([, schema]) => !unknownProperty(schema, [key]));
+    const holders = [...this.bound].filter(([, { schema }]) => !unknownProperty(schema, [key]));
     return this.bound.has(key) ? [] : holders.map(([name]) => name).reverse();
   }
 
@@ -65,7 +81,7 @@ export class Names {
   private use({ path, optional }: Read, where: string): void {
     const [root, ...rest] = path;
     if (!this.bound.has(root)) this.fields.push({ path, where, optional: optional || this.tested.includes(root) });
-    const problem = unknownProperty(this.bound.get(root), rest);
+    const problem = unknownProperty(this.bound.get(root)?.schema, rest);
     if (problem) throw faultAt(where, `"${path.join('.')}" is not in the output_schema of "${root}". ${problem}`);
   }
 }

@@ -36,6 +36,8 @@ export class Source {
     private readonly file: YamlFile,
     private readonly path: readonly PropertyKey[],
     readonly value: unknown,
+    /** The keys that are written elsewhere. */
+    private readonly borrowed: ReadonlyMap<PropertyKey, Source> = new Map(),
   ) {}
 
   /** With `env`, `${NAME}` and `${NAME:-default}` in values are filled in from it. */
@@ -60,6 +62,9 @@ export class Source {
   }
 
   at(...keys: PropertyKey[]): Source {
+    if (keys.length === 0) return this;
+    const elsewhere = this.borrowed.get(keys[0] as PropertyKey);
+    if (elsewhere) return elsewhere.at(...keys.slice(1));
     const value = keys.reduce((inner, key) => (inner as Record<PropertyKey, unknown> | undefined)?.[key], this.value);
     return new Source(this.file, [...this.path, ...keys], value);
   }
@@ -67,6 +72,17 @@ export class Source {
   /** A value of our own making, whose faults are laid at this one's door. */
   standIn(value: unknown): Source {
     return new Source(this.file, this.path, value);
+  }
+
+  /** This mapping with another's keys on top, each of which still knows where it is written. */
+  joinedBy(other: Source): Source {
+    const borrowed = Object.keys(other.value as object).map((key) => [key, other.at(key)] as const);
+    return new Source(
+      this.file,
+      this.path,
+      { ...(this.value as object), ...(other.value as object) },
+      new Map([...this.borrowed, ...borrowed]),
+    );
   }
 
   get items(): Source[] {

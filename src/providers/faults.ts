@@ -28,6 +28,7 @@ export const remedies = {
   unexpected_stop: 'fail',
   reply_too_large: 'fail',
   code_error: 'fail',
+  bad_image: 'fail',
   bad_url: 'fail',
   private_address: 'fail',
   unknown_host: 'fail',

@@ -111,6 +111,9 @@ function constraints({ description, ...keywords }: JsonObject, rules: SchemaRule
 }
 
 export function schemaInstruction(schema: JsonObject): string {
+  // A bare number could be the start of a longer one, so it would be refused.
+  if (schema.type === 'number' || schema.type === 'integer')
+    return schemaInstruction({ type: 'object', properties: { [WRAPPER_KEY]: schema }, required: [WRAPPER_KEY] });
   return `Reply with one JSON value and nothing else. It must satisfy this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 

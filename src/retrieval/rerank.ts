@@ -3,7 +3,8 @@ import { PARKED, type Parked, type Walk } from '../graph/graph.js';
 import { type Model, modelIdentity, modelNamed } from '../pipeline/bundle.js';
 import { usesOf } from '../providers/catalogue.js';
 import type { Ranking } from '../providers/provider.js';
-import { compileQuestion, plainQuestion } from '../steps/question.js';
+import { compileQuestion } from '../steps/ask.js';
+import { plainQuestion } from '../steps/question.js';
 import type { Action, RecordContext, StepCompiler } from '../steps/step-type.js';
 import { reranking } from './services.js';
 

@@ -6,9 +6,14 @@ const LOSSES_TO_SUSPECT = 2;
 const LOSSES_TO_BLAME = 4;
 const MAX_JOB_CHARACTERS = 256 * 1024;
 
+/** No fresh record goes out while this many wait, which bounds our memory. It is about what a provider queues. */
+const MOST_SHELVED = 200_000;
+
 /** The pending records that are in no job, and the order in which they go out. */
 export class Backlog {
-  private readonly returned: number[] = [];
+  private readonly returned = new Set<number>();
+  /** They wait for a person or for a provider's batch. */
+  private readonly shelved = new Set<number>();
   private readonly suspects: number[] = [];
   private readonly losses = new Map<number, number>();
 
@@ -31,7 +36,21 @@ export class Backlog {
   }
 
   putBack(line: number): void {
-    (this.isSuspect(line) ? this.suspects : this.returned).push(line);
+    if (this.isSuspect(line)) this.suspects.push(line);
+    else this.returned.add(line);
+  }
+
+  get shelvedCount(): number {
+    return this.shelved.size;
+  }
+
+  shelve(line: number): void {
+    this.shelved.add(line);
+  }
+
+  /** A record that is not on the shelf is on its way already. */
+  wake(line: number): void {
+    if (this.shelved.delete(line)) this.putBack(line);
   }
 
   isSuspect(line: number): boolean {
@@ -50,7 +69,10 @@ export class Backlog {
   }
 
   private *next(): Generator<InputRecord> {
-    while (this.returned.length > 0) yield this.feed.at(this.returned.shift() as number);
-    yield* this.feed.fresh();
+    for (const line of this.returned) {
+      this.returned.delete(line);
+      yield this.feed.at(line);
+    }
+    if (this.shelved.size < MOST_SHELVED) yield* this.feed.fresh();
   }
 }

@@ -3,6 +3,7 @@ import { rowsOf } from '../dataset/rows.js';
 import { readCases, recordOf } from '../evals/cases.js';
 import { type StateOptions, stateDirOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
+import { diagramOf, mermaidOf } from '../pipeline/diagram.js';
 import { type LoadedPipeline, loadPipeline } from '../pipeline/load.js';
 import { keyProblem } from '../providers/providers.js';
 import { unfilledCollections } from '../retrieval/indexes.js';
@@ -24,6 +25,8 @@ export interface CheckReport {
   ok: boolean;
   pipeline: { name: string; hash: string };
   steps: string[];
+  /** The graph of the steps, in Mermaid's language. */
+  mermaid: string;
   models: {
     name: string;
     provider: string;
@@ -54,6 +57,7 @@ export async function check({ pipeline: path, input, state, env = process.env }:
     ok: !report?.unreadable,
     pipeline: { name: bundle.name, hash: hashOfPipeline(bundle) },
     steps: bundle.sequence.steps.map(({ name, stage }) => (stage ? `${name} (${stage})` : name)),
+    mermaid: mermaidOf(diagramOf(bundle)),
     models: bundle.models.map(({ name, provider, baseUrl, price }) => ({
       name,
       provider,

@@ -1,9 +1,10 @@
-import type { Answer, Ask, Outcome, Standing, Tell } from '../backend/protocol.js';
+import type { Answer, Ask, BodyOf, Outcome, Standing, Tell } from '../backend/protocol.js';
 import { toNanoUsd, toUsd, worstCaseOf } from '../calls/price.js';
 import { type Bundle, modelNamed } from '../pipeline/bundle.js';
 import { type Fault, remedies } from '../providers/faults.js';
 import { type Entry, Ledger } from '../store/ledger.js';
 import { Replies } from '../store/replies.js';
+import { Reviews } from '../store/reviews.js';
 import type { PauseReason, Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { dollars } from '../words.js';
@@ -37,6 +38,7 @@ interface Held extends Wait {
 export class Desk {
   private readonly ledger: Ledger;
   private readonly replies: Replies;
+  private readonly reviews: Reviews;
   private readonly health = new Health();
   private readonly open = new Map<string, { ask: Ask; entry: Entry }>();
   private readonly keysInFlight = new Set<string | undefined>();
@@ -52,6 +54,7 @@ export class Desk {
   ) {
     this.ledger = new Ledger(store, run);
     this.replies = new Replies(store, run);
+    this.reviews = new Reviews(store, run);
   }
 
   private get budgetNanoUsd(): number {
@@ -90,8 +93,8 @@ export class Desk {
     return !isFinal || this.replies.save(ask, exchange as Outcome, cost?.list) ? null : this.standing(ask);
   }
 
-  reject(line: number, place: string, problem: string): void {
-    this.ledger.reject(line, place, problem);
+  mark(request: BodyOf<'mark'>): void {
+    this.ledger.mark(request);
   }
 
   withdraw(line: number, places: readonly string[]): void {
@@ -121,6 +124,12 @@ export class Desk {
     const known = this.replies.at(ask.line, ask.place)?.outcome ?? this.replies.reuse(ask);
     if (known) return { kind: 'known', outcome: known };
     if (!this.host.mayCall(ask.job)) return PARK;
+    if (ask.review) {
+      const text = this.reviews.ask(ask, ask.review);
+      return text === undefined ? PARK : this.settleAs(ask, { text });
+    }
+    if (ask.hasFallback && ask.model && this.health.isSpared(ask.model.name))
+      return this.settleAs(ask, { fault: { category: 'unavailable', message: 'It seems to be down.' } });
     if (this.keysInFlight.has(ask.key)) return { mustWait: () => this.keysInFlight.has(ask.key) };
 
     const worst = this.worstCase(ask);
@@ -130,6 +139,12 @@ export class Desk {
     this.open.set(id, { ask, entry });
     if (ask.key !== undefined) this.keysInFlight.add(ask.key);
     return { kind: 'go', callId: entry.id };
+  }
+
+  /** For an outcome that no call brought. */
+  private settleAs(ask: Ask, outcome: Outcome): Answer {
+    this.replies.save({ ...ask, key: undefined }, outcome);
+    return { kind: 'known', outcome };
   }
 
   private close(ask: Ask, callId: number): Entry | undefined {
@@ -208,7 +223,8 @@ export class Desk {
     // A call that failed in an earlier run too says more about itself than about the provider.
     if (fault.category !== 'unreachable' && this.replies.failedInEarlierRun(ask)) return false;
     if (isFirstAttempt) this.health.failed(model, callId);
-    if (!isFinal || (fault.category !== 'unreachable' && !this.health.seemsDown(model))) return false;
+    if (!isFinal || ask.hasFallback || (fault.category !== 'unreachable' && !this.health.seemsDown(model)))
+      return false;
     this.host.providerDown(model, fault, this.health.downSince(model));
     return true;
   }

@@ -15,6 +15,8 @@ const AUDIT_EVERY_TICKS = 4;
 
 export interface DispatcherHost {
   recordEnded(line: number, result: Result): void;
+  /** Returns whether the record waits for something that takes long, and will be woken. */
+  recordParked?(line: number): boolean;
   /** Nothing more is expected from this job. */
   jobClosed(job: string): void;
   warn(topic: string, message: string): void;
@@ -34,7 +36,7 @@ interface LiveJob {
 /** Keeps a bounded window of jobs out, and takes back the records of any job that is lost. */
 export class Dispatcher {
   private readonly live = new Map<string, LiveJob>();
-  private readonly backlog: Backlog;
+  readonly backlog: Backlog;
   private readonly jobSize: number;
   private readonly session = randomBytes(4).toString('hex');
   private jobsIssued = 0;
@@ -104,8 +106,9 @@ export class Dispatcher {
   end(id: string, line: number, ending: Ending): void {
     const job = this.live.get(id);
     if (!job?.lines.delete(line)) return;
-    if (ending.status === 'parked') this.backlog.putBack(line);
-    else this.settle(line, ending);
+    if (ending.status !== 'parked') this.settle(line, ending);
+    else if (this.host.recordParked?.(line)) this.backlog.shelve(line);
+    else this.backlog.putBack(line);
     if (job.lines.size === 0) this.close(job);
   }
 

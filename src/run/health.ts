@@ -1,7 +1,10 @@
 /** Fewer could be a few bad records that happen to stand together. */
 const FAILURES_IN_A_ROW = 5;
 
+const PROBE_EVERY_MS = 2000;
+
 interface Signs {
+  probedAt?: number;
   lastAnswered: number;
   /** The latest calls whose first attempt failed. */
   failed: number[];
@@ -29,6 +32,16 @@ export class Health {
   seemsDown(model: string): boolean {
     const { failed, lastAnswered } = this.signsOf(model);
     return failed.length === FAILURES_IN_A_ROW && failed.every((callId) => callId > lastAnswered);
+  }
+
+  /** Whether a call that has a fallback should go straight to it. One is let through now and then, to see if the model is back. */
+  isSpared(model: string): boolean {
+    if (!this.seemsDown(model)) return false;
+    const signs = this.signsOf(model);
+    signs.probedAt ??= Date.now();
+    if (Date.now() - signs.probedAt < PROBE_EVERY_MS) return true;
+    signs.probedAt = Date.now();
+    return false;
   }
 
   downSince(model: string): number {

@@ -8,6 +8,7 @@ import type { StateOptions } from '../options.js';
 import { compilePipeline } from '../pipeline/compile.js';
 import type { Message } from '../providers/provider.js';
 import type { Passage } from '../retrieval/collection.js';
+import type { Transition } from '../steps/step-type.js';
 import { Notes } from '../steps/step-type.js';
 import { type Attempt, attemptsAt, costOfRecord } from '../store/ledger-reports.js';
 import { causesOf, Records, type StoredRecord } from '../store/records.js';
@@ -24,12 +25,14 @@ export interface InspectedCall {
   /** The step, with the item in a fan-out and the number of a re-ask: `verdicts[2]#1`. */
   place: string;
   /** An embedding, a search or a reranking is a `request`. */
-  kind: 'chat' | 'request' | 'code';
+  kind: 'chat' | 'request' | 'code' | 'review';
   model: string | null;
   messages: Message[] | null;
   reply: string | null;
   /** Why the reply was rejected, or the call failed. */
   problem: string | null;
+  /** What had to be done to read the reply. */
+  repairs: string | null;
   /** The reply came from another record or run, and cost this one nothing. */
   reused: boolean;
   attempts: Attempt[];
@@ -49,6 +52,8 @@ export interface Inspection {
   verdict: (Example & { rubric_scores: Record<string, number>; suggested_fix: string | null }) | null;
   /** What its retrieve steps found. */
   passages: Passage[];
+  /** Empty unless the pipeline has routes. */
+  transitions: Pick<Transition, 'from' | 'to' | 'guard'>[];
   calls: InspectedCall[];
 }
 
@@ -88,6 +93,7 @@ export async function inspectionOf(
         ? { ...exampleOf(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }
         : null,
     passages: notes.allPassages,
+    transitions: notes.transitions.map(({ from, to, guard }) => ({ from, to, guard })),
     calls,
   };
 }
@@ -107,7 +113,7 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
   const replies = new Replies(store, run);
 
   async function replay(
-    { step, place }: Call,
+    { step, place }: Pick<Call, 'step' | 'place'>,
     kind: InspectedCall['kind'],
     model: string | null,
     messages: Message[] | null,
@@ -118,11 +124,12 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
       step,
       place,
       kind,
-      model,
+      model: model ?? attempts[0]?.model ?? null,
       messages,
       reply:
         outcome?.text === undefined ? null : shorten(outcome.text, kind === 'request' ? 500 : Number.POSITIVE_INFINITY),
       problem: outcome?.fault?.message ?? null,
+      repairs: null,
       reused: isReused,
       attempts,
     });
@@ -132,9 +139,15 @@ function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]
   return {
     chat: (call, { model }, messages) => replay(call, 'chat', model.name, [...messages]),
     request: (call, { name }) => replay(call, 'request', name, null),
-    compute: (call) => replay(call, 'code', null, null),
-    reject(place, problem) {
-      for (const call of calls) if (call.place === place) call.problem = problem;
+    async compute(call) {
+      for (const place of replies.placesWithin(line, call.place))
+        await replay({ ...call, place }, 'chat', null, null).catch(() => {});
+      return replay(call, 'code', null, null);
+    },
+    review: (call) => replay(call, 'review', null, null),
+    image: async (name) => name,
+    mark(place, mark, message) {
+      for (const call of calls) if (call.place === place) call[mark === 'rejected' ? 'problem' : 'repairs'] = message;
     },
     withdraw() {},
   };

@@ -1,19 +1,22 @@
 import { accessSync, constants, existsSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { mkdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { dirname, extname, resolve } from 'node:path';
 import { AtomicFile } from '../dataset/atomic-file.js';
 import { codeOf, fileFaultOf, RowmillError } from '../errors.js';
-import { type JsonObject, parseJsonVerbatim, toJson } from '../json.js';
+import { type JsonObject, parseJson, parseJsonVerbatim, toJson } from '../json.js';
+import type { Transition } from '../steps/step-type.js';
 import { costOfRecord } from '../store/ledger-reports.js';
 import { causesOf, Records, type StoredRecord } from '../store/records.js';
 import type { Run } from '../store/runs.js';
+import { bundleOf } from '../store/runs.js';
 import type { Store } from '../store/store.js';
+import { toList } from '../template/values.js';
 import { META_KEY } from './input-check.js';
 
 const otherFormats = ['.csv', '.tsv', '.parquet', '.xlsx', '.json', '.gz'];
 
-export function failedPathOf(output: string): string {
-  return `${output.slice(0, output.length - extname(output).length)}.failed.jsonl`;
+export function sidePathOf(output: string, part: 'failed' | 'skipped'): string {
+  return `${output.slice(0, output.length - extname(output).length)}.${part}.jsonl`;
 }
 
 /** Returns the output's absolute path, or says now why it could not be written at the end. */
@@ -26,7 +29,7 @@ export function checkOutput(output: string, input: string): string {
   const path = resolve(output);
   try {
     const source = statIfPresent(input);
-    for (const file of [path, failedPathOf(path)]) {
+    for (const file of [path, sidePathOf(path, 'failed'), sidePathOf(path, 'skipped')]) {
       const existing = statIfPresent(file);
       if (existing && !existing.isFile())
         throw refuse(`${file} is ${existing.isDirectory() ? 'a folder' : 'not an ordinary file'}`);
@@ -57,38 +60,53 @@ export interface Exported {
   /** Null when no record has failed. */
   failed_output: string | null;
   failed: number;
+  skipped_output: string | null;
+  skipped: number;
 }
 
-/** Streams the finished records to `path` in input order, and the failed ones to a file beside it. */
+/** Streams the finished records to `path` in input order, and those that failed or were dropped to files beside it. */
 export async function writeOutput(store: Store, run: Run, path: string): Promise<Exported> {
-  const failedPath = failedPathOf(path);
+  const { explode, audit } = bundleOf(store, run);
+  const paths = { failed: sidePathOf(path, 'failed'), skipped: sidePathOf(path, 'skipped') };
   // A link stays a link, and the file behind it is replaced.
-  const [output, failures] = [new AtomicFile(existsSync(path) ? realpathSync(path) : path), new AtomicFile(failedPath)];
-  const written = { succeeded: 0, failed: 0 };
+  const files = {
+    succeeded: new AtomicFile(existsSync(path) ? realpathSync(path) : path),
+    failed: new AtomicFile(paths.failed),
+    skipped: new AtomicFile(paths.skipped),
+  };
+  const trail = audit && new AtomicFile(resolve(dirname(path), audit.path));
+  const written = { succeeded: 0, failed: 0, skipped: 0 };
   try {
-    await mkdir(dirname(path), { recursive: true });
     for (const record of new Records(store, run).inOrder()) {
-      if (!record.status || record.status === 'skipped') continue;
-      written[record.status]++;
-      const flushing =
-        record.status === 'succeeded'
-          ? output.write(outputLine(store, run, record))
-          : failures.write(failedLine(record));
+      const { status } = record;
+      if (!status) continue;
+      written[status]++;
+      const flushing = files[status].write(
+        status === 'succeeded' ? outputLines(store, run, record, explode) : causeLine(record),
+      );
       if (flushing) await flushing;
+      if (trail) await trail.write(auditLines(run, record));
     }
-    await (written.failed > 0 ? failures.commit() : rm(failedPath, { force: true }));
-    await output.commit();
+    for (const part of ['failed', 'skipped'] as const)
+      await (written[part] > 0 ? files[part].commit() : rm(paths[part], { force: true }));
+    await trail?.commit();
+    await files.succeeded.commit();
   } catch (error) {
     const message = `Cannot write ${path}: ${fileFaultOf(error)}. The results are safe in the store: "rowmill export ${run.id} -o FILE" writes them.`;
     throw new RowmillError('storage', message, { cause: error });
   } finally {
-    await Promise.allSettled([output.discard(), failures.discard()]);
+    await Promise.allSettled([...Object.values(files), trail].map((file) => file?.discard()));
   }
-  return { output: path, failed_output: written.failed > 0 ? failedPath : null, ...written };
+  return {
+    output: path,
+    failed_output: written.failed > 0 ? paths.failed : null,
+    skipped_output: written.skipped > 0 ? paths.skipped : null,
+    ...written,
+  };
 }
 
 /** Joins JSON texts and never parses the record, so that its fields come out exactly as they came in. */
-function outputLine(store: Store, run: Run, { line, raw, output }: StoredRecord): string {
+function outputLines(store: Store, run: Run, { line, raw, output }: StoredRecord, explode: string | undefined): string {
   const { keep, meta, simulated } = run.settings;
   const about = meta && {
     run_id: run.id,
@@ -96,11 +114,24 @@ function outputLine(store: Store, run: Run, { line, raw, output }: StoredRecord)
     cost_usd: costOfRecord(store, run, line),
     ...(simulated && { simulated }),
   };
-  const objects = [keep ? pick(raw, keep) : raw, output ?? '{}', about ? JSON.stringify({ [META_KEY]: about }) : '{}'];
-  return `{${objects
-    .map((object) => object.slice(1, -1).trim())
-    .filter(Boolean)
-    .join(',')}}\n`;
+  const [fields, last] = [keep ? pick(raw, keep) : raw, about ? JSON.stringify({ [META_KEY]: about }) : '{}'];
+  const lineOf = (added: string): string =>
+    `{${[fields, added, last]
+      .map((object) => object.slice(1, -1).trim())
+      .filter(Boolean)
+      .join(',')}}\n`;
+  return explode
+    ? exploded(output ?? '{}', explode)
+        .map(lineOf)
+        .join('')
+    : lineOf(output ?? '{}');
+}
+
+/** An empty list still gives a row, with null, so that no record is lost. */
+function exploded(output: string, key: string): string[] {
+  const added = parseJsonVerbatim(output) as JsonObject;
+  const items = toList(added[key] ?? null);
+  return (items.length > 0 ? items : [null]).map((item) => toJson({ ...added, [key]: item }));
 }
 
 function pick(raw: string, fields: readonly string[]): string {
@@ -108,7 +139,13 @@ function pick(raw: string, fields: readonly string[]): string {
   return toJson(Object.fromEntries(Object.entries(record).filter(([field]) => fields.includes(field))));
 }
 
-function failedLine({ line, raw, causes }: StoredRecord): string {
-  const head = JSON.stringify({ line, ...causesOf(causes)[0] }).slice(0, -1);
+function causeLine({ line, raw, status, causes }: StoredRecord): string {
+  const [cause] = causesOf(causes);
+  const head = JSON.stringify({ line, ...cause, ...(status === 'skipped' && { reason: cause?.message }) }).slice(0, -1);
   return `${head},"${raw.startsWith('{') ? 'record' : 'raw'}":${raw}}\n`;
+}
+
+function auditLines({ id }: Run, { line, notes }: StoredRecord): string {
+  const { transitions = [] } = parseJson(notes ?? '{}') as { transitions?: Transition[] };
+  return transitions.map((transition) => `${toJson({ run_id: id, line, ...transition })}\n`).join('');
 }

@@ -3,6 +3,7 @@ import { type Request, type Response, TICK_MS, type Wait } from '../backend/prot
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { Records, type Result } from '../store/records.js';
+import { Reviews } from '../store/reviews.js';
 import { pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { noteMoment } from '../store/vitals.js';
@@ -12,6 +13,7 @@ import { Desk } from './desk.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Reporter } from './events.js';
 import { allowedFailures, FailureRate } from './failure-rate.js';
+import { readImage } from './image-folder.js';
 import { Monitor } from './monitor.js';
 import { Quality } from './quality.js';
 
@@ -37,6 +39,7 @@ export class Producer {
   /** Records to run, and records to judge. */
   private readonly dispatchers: [Dispatcher, Dispatcher];
   private readonly records: Records;
+  private readonly reviews: Reviews;
   private readonly brake: Brake;
   private readonly monitor: Monitor;
   private readonly failureRate: FailureRate;
@@ -50,6 +53,7 @@ export class Producer {
     const { store, run, bundle, backend, reporter } = setup;
     const warn = (topic: string, message: string): void => reporter.warn(message, topic);
     this.records = new Records(store, run);
+    this.reviews = new Reviews(store, run);
     this.monitor = new Monitor(store, run, bundle);
     this.brake = new Brake(setup.graceMs, setup.patienceMs);
     this.failureRate = new FailureRate(
@@ -77,7 +81,11 @@ export class Producer {
         backend.queues.enrich,
         this.quality.toRun,
         { ...about, pending: pendingOf(run.totals) },
-        { ...host, recordEnded: (line, result) => this.recordEnded(line, result) },
+        {
+          ...host,
+          recordEnded: (line, result) => this.recordEnded(line, result),
+          recordParked: (line) => this.recordParked(line),
+        },
       ),
       new Dispatcher(
         backend.queues.eval,
@@ -188,8 +196,10 @@ export class Producer {
       case 'tell':
         this.monitor.told(body);
         return this.desk.tell(body);
-      case 'reject':
-        return this.desk.reject(body.line, body.place, body.problem);
+      case 'mark':
+        return this.desk.mark(body);
+      case 'image':
+        return readImage(this.setup.bundle.imageFolder, body);
       case 'withdraw':
         return this.desk.withdraw(body.line, body.places);
       case 'end':
@@ -224,6 +234,23 @@ export class Producer {
     this.quality.recordEnded(line);
   }
 
+  private recordParked(line: number): boolean {
+    const awaitsPerson = this.reviews.isOpenAt(line);
+    if (awaitsPerson) this.quality.passOver(line);
+    return awaitsPerson;
+  }
+
+  /** With no job out, and none to wake, all that is left waits for a person. */
+  private lookAtShelf(): void {
+    const { backlog } = this.dispatchers[0];
+    if (backlog.shelvedCount === 0) return;
+    const woken = this.reviews.takeAnswered();
+    for (const line of woken) backlog.wake(line);
+    if (woken.length > 0 || this.brake.isOn || !this.dispatchers.every(({ isIdle }) => isIdle)) return;
+    const message = `${count(backlog.shelvedCount, 'record waits', 'records wait')} for a person.`;
+    this.brake.apply({ status: 'paused', reason: 'review', message });
+  }
+
   private tick(): void {
     const { run, backend, reporter, ownSlots } = this.setup;
     const [running, judging] = this.dispatchers;
@@ -234,6 +261,7 @@ export class Producer {
     );
     this.step(() => {
       this.heedRequest();
+      this.lookAtShelf();
       this.brake.tick();
       if (backend.isConnected) for (const dispatcher of this.dispatchers) dispatcher.tick();
       this.monitor.beat(() => ({

@@ -29,7 +29,10 @@ export class Quality {
   private readonly finished: number[] = [];
   private readonly firstSize: number;
   private readonly detector: BreachDetector;
+  /** They wait for a person. The gate does not, and they count in the final verdict alone. */
+  private readonly passedOver = new Set<number>();
   private taken = 0;
+  private verdicts: number;
 
   constructor(
     private readonly store: Store,
@@ -39,6 +42,7 @@ export class Quality {
   ) {
     this.records = new Records(store, run);
     this.sample = new Samples(store, run).all();
+    this.verdicts = this.sample.filter(({ verdict }) => verdict).length;
     this.byLine = new Map(this.sample.map((sampled) => [sampled.line, sampled]));
     this.firstSize =
       run.settings.kind === 'enrich' ? Math.min(spec.sampleSize, this.sample.length) : this.sample.length;
@@ -63,7 +67,7 @@ export class Quality {
   }
 
   get unjudged(): number {
-    return this.sample.length - this.taken;
+    return this.sample.length - this.verdicts;
   }
 
   /** Takes up where the last producer left off. A breach that nobody has overruled stands. */
@@ -81,6 +85,12 @@ export class Quality {
     else if (status === 'failed')
       this.note(sampled, { status: 'fail', score: 0, category: cause?.category, feedback: cause?.message });
     else if (status) this.note(sampled, { status: 'skipped', feedback: cause?.message });
+  }
+
+  passOver(line: number): void {
+    if (!this.byLine.has(line)) return;
+    this.passedOver.add(line);
+    this.takeVerdicts();
   }
 
   judged(line: number, result: Result): void {
@@ -101,13 +111,18 @@ export class Quality {
       at: Date.now(),
     };
     new Samples(this.store, this.run).judge(sampled.line, sampled.verdict);
+    this.verdicts++;
     this.takeVerdicts();
   }
 
   /** In order, because quick verdicts are not a fair sample: failures come back first. */
   private takeVerdicts(): void {
-    for (let next = this.sample[this.taken]; next?.verdict; next = this.sample[this.taken]) {
-      const { status } = next.verdict;
+    for (
+      let next = this.sample[this.taken];
+      next && (next.verdict || this.passedOver.has(next.line));
+      next = this.sample[this.taken]
+    ) {
+      const status = next.verdict?.status;
       const isFirst = this.taken++ < this.firstSize;
       if (status === 'pass' || status === 'fail') {
         const breach = this.detector[isFirst ? 'takeFirst' : 'takeDrift'](status === 'pass');

@@ -3,6 +3,7 @@ import { toUsd } from '../calls/price.js';
 import { type Evaluation, evaluationOf } from '../evals/summary.js';
 import { isLocked } from '../store/lock.js';
 import { type FailureGroup, Records } from '../store/records.js';
+import { Reviews } from '../store/reviews.js';
 import {
   bundleOf,
   hasEnded,
@@ -16,7 +17,7 @@ import type { Store } from '../store/store.js';
 import { vitalsOf } from '../store/vitals.js';
 import { budgetOf } from './budget.js';
 import { allowedFailures } from './failure-rate.js';
-import { failedPathOf } from './output.js';
+import { sidePathOf } from './output.js';
 
 /** Finding the pending records reads past all the others, which is worth it only for a few stragglers. */
 const MAX_PENDING_LINES = 20;
@@ -53,6 +54,11 @@ export interface Receipt {
   /** How many records may fail in a run that still counts as clean. */
   max_failed: number;
   failures: FailureGroup[];
+  skipped_output: string | null;
+  /** How many replies were read only after a repair. */
+  repaired: number;
+  /** How many questions wait for a person. */
+  awaiting_review: number;
   /** Given when only a few records are pending. */
   pending_lines: number[] | null;
 }
@@ -76,6 +82,8 @@ export function receiptOf(store: Store, run: Run): Receipt {
   const uncertain = totals.uncertain + (hasProducer ? 0 : totals.open);
   const uncertainNanoUsd = totals.uncertainNanoUsd + (hasProducer ? 0 : totals.openNanoUsd);
   const vitals = hasProducer && vitalsOf(store, run);
+  const sideFile = (part: 'failed' | 'skipped'): string | null =>
+    run.status === 'completed' && totals[part] > 0 && settings.output ? sidePathOf(settings.output, part) : null;
   const unpriced = bundle.models.filter(({ price }) => !price).map(({ name }) => name);
 
   return {
@@ -101,7 +109,10 @@ export function receiptOf(store: Store, run: Run): Receipt {
     simulated: settings.simulated,
     input: settings.input,
     output: settings.output ?? null,
-    failed_output: run.status === 'completed' && failed > 0 && settings.output ? failedPathOf(settings.output) : null,
+    failed_output: sideFile('failed'),
+    skipped_output: sideFile('skipped'),
+    repaired: totals.repaired,
+    awaiting_review: new Reviews(store, run).waitingCount,
     max_failed: allowedFailures(settings.maxFailed, totals.records),
     failures: failed > 0 ? records.failureGroups() : [],
     pending_lines:

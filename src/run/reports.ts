@@ -51,6 +51,6 @@ export async function exportRun(
 ): Promise<Exported & { pending: number }> {
   return withRun(runId, options, async (store, run) => {
     const exported = await writeOutput(store, run, checkOutput(options.output, run.settings.input));
-    return { ...exported, pending: run.totals.records - exported.succeeded - exported.failed };
+    return { ...exported, pending: run.totals.records - exported.succeeded - exported.failed - exported.skipped };
   });
 }

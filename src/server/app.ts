@@ -11,6 +11,7 @@ import { toJson } from '../json.js';
 import { serverMetrics } from '../telemetry/server-metrics.js';
 import { acting } from './api/acting.js';
 import { reading } from './api/reading.js';
+import { reviewing } from './api/reviewing.js';
 import { type Access, guard } from './guard.js';
 import { openApiOf } from './openapi.js';
 import { inputOf, type Site } from './route.js';
@@ -70,7 +71,7 @@ export function listenerOf(site: Site, access: Access, logger: Logger, board?: H
 
 function apiOf(site: Site): Hono {
   const api = new Hono();
-  const routes = [...reading, ...acting];
+  const routes = [...reading, ...acting, ...reviewing];
   const small = bodyLimit({
     maxSize: MAX_JSON_BYTES,
     onError: (c) => refusal(c, 413, 'too_large', 'The body is over 1 MiB.'),

@@ -3,7 +3,8 @@ import { basename, join, resolve } from 'node:path';
 import type { Environment } from '../environment.js';
 import { fileFaultOf, RowmillError } from '../errors.js';
 import type { Schedule } from '../evals/config.js';
-import { CONFIG_FILE, loadPipeline } from '../pipeline/load.js';
+import { loadPipeline } from '../pipeline/load.js';
+import { CONFIG_FILE } from '../pipeline/parts.js';
 
 /** One of the server's own pipelines. */
 export interface Listed {

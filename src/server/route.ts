@@ -2,6 +2,7 @@ import type { Context } from 'hono';
 import type { z } from 'zod';
 import type { Backend } from '../backend/backend.js';
 import { RowmillError } from '../errors.js';
+import { parseJson } from '../json.js';
 import type { Store } from '../store/store.js';
 import type { Listed } from './catalogue.js';
 import type { Errands } from './errands.js';
@@ -51,7 +52,7 @@ export async function inputOf(definition: Route, c: Context): Promise<z.output<z
 
 function bodyOf(text: string): object {
   try {
-    return JSON.parse(text || '{}');
+    return parseJson(text || '{}') as object;
   } catch {
     throw new RowmillError('bad_argument', 'The body must be a JSON object.');
   }

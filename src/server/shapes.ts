@@ -91,6 +91,14 @@ export const inspection = object({
   ),
 });
 
+export const reviews = object({
+  waiting: whole,
+  questions: z.array(
+    object({ id: text, line: whole, step: text, reason: text, record: z.unknown(), value: z.unknown() }),
+  ),
+  agreement: object({ labelled: whole, agreed: whole, rate: z.number(), interval, kappa: amount }).nullable(),
+});
+
 export const queues = object({
   redis: z.enum(['up', 'down']).nullable(),
   queues: z.array(object({ name: text, waiting: whole, active: whole, pending_records: whole.nullable() })),

@@ -1,58 +1,70 @@
-import { basename, dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
-import type { BuildFailure } from 'esbuild';
 import { z } from 'zod';
 import type { Reuse } from '../calls/gate.js';
-import { codeOf, Failure, messageOf } from '../errors.js';
+import { codeOf, Failure } from '../errors.js';
+import type { Parked } from '../graph/graph.js';
 import { PARKED } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
 import { type JsonObject, parseJson, toJson } from '../json.js';
+import { modelIdentity, modelNamed } from '../pipeline/bundle.js';
+import { bundleModule } from '../pipeline/bundle-module.js';
 import { cache, timeoutSeconds } from '../pipeline/config.js';
-import { faultAt, readText, type Source } from '../pipeline/source.js';
+import { type ModelLine, type ModelRequest, modelLines } from './model-line.js';
 import type { StepType } from './step-type.js';
+import { callAt } from './step-type.js';
 
 export interface StepContext {
   /** The step's name. */
   step: string;
   /** Aborts when the step's `timeout_seconds` have passed. */
   signal: AbortSignal;
+  /** Asks one of the step's `models` through the call gate. Gives text, or with a `schema`, a value that satisfies it. */
+  ask<Value = string>(request: ModelRequest): Promise<Value>;
 }
 
 /** The default export of a code step's module. `state` holds the record's fields and the earlier results. */
 export type CodeStep<State = Record<string, unknown>> = (state: State, context: StepContext) => unknown;
 
-const keys = { module: z.string().min(1), cache: cache.default(false), timeout_seconds: timeoutSeconds };
+const keys = {
+  module: z.string().min(1),
+  models: z.array(z.string().min(1)).default([]),
+  cache: cache.default(false),
+  timeout_seconds: timeoutSeconds,
+};
 
-interface Body {
+export interface CodeBody {
   code: string;
+  models: string[];
   reuse: Reuse;
   timeoutMs: number;
 }
 
-export const codeStep: StepType<typeof keys, Body> = {
+export const codeStep: StepType<typeof keys, CodeBody> = {
   keys,
-
-  async load(config, { source, pathOf }) {
-    const code = await bundleModule(pathOf(config.module), source.at('module'));
-    return { body: { code, reuse: config.cache, timeoutMs: Math.ceil(config.timeout_seconds * 1000) } };
+  async load({ module, models, cache: reuse, timeout_seconds }, loader) {
+    const code = await bundleModule(loader.pathOf(module), loader.source.at('module'));
+    for (const name of models) await loader.model(name, 'chat');
+    return { body: { code, models, reuse, timeoutMs: Math.ceil(timeout_seconds * 1000) } };
   },
-
-  compile({ code, reuse, timeoutMs }, { name: step }) {
-    const fingerprint = hashOf(code);
-    const invoke = invoker(step, timeoutMs);
-    let loading: Promise<{ default: CodeStep }> | undefined;
-
-    return async (state, { context: { gate }, place, isAbandoned }) => {
+  compile({ code, models, reuse, timeoutMs }, compiler) {
+    const { name: step, bundle } = compiler;
+    const fingerprint = hashOf(code + JSON.stringify(models.map((name) => modelIdentity(modelNamed(bundle, name)))));
+    const [invoke, openLine] = [invoker(step, timeoutMs), modelLines(models, compiler)];
+    let loading: Promise<JsonObject> | undefined;
+    return async (state, walk) => {
+      const { gate } = walk.context;
       const stateJson = toJson(state);
-      const produce = async (): Promise<string> => {
-        loading ??= import(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}`);
+      const line = openLine(walk);
+      const produce = async (): Promise<string | Parked> => {
+        loading ??= importCode(code);
         // The step gets a copy, so that nothing it does can make a replay differ.
-        return toJson(await invoke((await loading).default, parseJson(stateJson) as JsonObject));
+        const result = await invoke((await loading).default as CodeStep, parseJson(stateJson) as JsonObject, line);
+        return result === PARKED ? PARKED : toJson(result);
       };
-      const call = { step, place, reuse, identity: () => fingerprint + stateJson, isAbandoned };
-      const text = await gate.compute(call, produce).catch((error: unknown) => {
-        gate.withdraw([place]);
+      const call = callAt(walk, step, reuse, () => fingerprint + stateJson);
+      const text = await gate.compute(call, produce, models.length > 0).catch((error: unknown) => {
+        gate.withdraw([walk.place]);
         throw error;
       });
       return text === PARKED ? PARKED : parseJson(text);
@@ -60,59 +72,38 @@ export const codeStep: StepType<typeof keys, Body> = {
   },
 };
 
-/** Calls users' code under a deadline. */
-function invoker(step: string, timeoutMs: number): (run: CodeStep, state: JsonObject) => Promise<unknown> {
+export function importCode(code: string): Promise<JsonObject> {
+  return import(`data:text/javascript;base64,${Buffer.from(code).toString('base64')}`);
+}
+
+/** Calls users' code under a deadline, which starts afresh with each reply that the code has waited for. */
+function invoker(
+  step: string,
+  timeoutMs: number,
+): (run: CodeStep, state: JsonObject, line: ModelLine) => Promise<unknown> {
   // A timer cannot end a loop that never yields; a script's time-out can.
   const [script, sandbox] = [new Script('start()'), createContext({})];
   const timedOut = (): Failure =>
     new Failure('timeout', `The step took longer than timeout_seconds (${timeoutMs / 1000}).`);
   let turn: Promise<unknown> = Promise.resolve();
-
-  return async (run, state) => {
+  return async (run, state, line) => {
     // One start a turn of the event loop: a row of slow ones would silence the worker for long enough to seem dead.
     turn = turn.then(() => nextTurn());
     await turn;
     const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(timedOut()), timeoutMs);
+    const timer = setTimeout(() => line.isWaiting() || deadline.abort(timedOut()), timeoutMs);
+    const ask = <Value>(request: ModelRequest): Promise<Value> =>
+      line.ask(request, () => timer.refresh()) as Promise<Value>;
     try {
-      sandbox.start = () => run(state, { step, signal: deadline.signal });
+      sandbox.start = () => run(state, { step, signal: deadline.signal, ask });
       const expired = new Promise((_, reject) =>
         deadline.signal.addEventListener('abort', () => reject(deadline.signal.reason)),
       );
-      return await Promise.race([script.runInContext(sandbox, { timeout: timeoutMs }), expired]);
+      return await Promise.race([script.runInContext(sandbox, { timeout: timeoutMs }), expired, line.parked]);
     } catch (error) {
       throw codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? timedOut() : error;
     } finally {
       clearTimeout(timer);
     }
   };
-}
-
-/** One self-contained module, since workers share no disk with the producer. */
-async function bundleModule(file: string, source: Source): Promise<string> {
-  readText(file, source.where);
-  const { build } = await import('esbuild');
-  const built = await build({
-    absWorkingDir: resolve(dirname(file)),
-    entryPoints: [`./${basename(file)}`],
-    bundle: true,
-    write: false,
-    metafile: true,
-    platform: 'node',
-    format: 'esm',
-    target: 'node20',
-    // Without comments, so that editing one does not count as a change.
-    minifyWhitespace: true,
-    logLevel: 'silent',
-    banner: { js: 'const require=process.getBuiltinModule("module").createRequire(process.cwd()+"/");' },
-  }).catch((error: BuildFailure) => {
-    const [{ location, text } = { location: null, text: messageOf(error) }] = error.errors ?? [];
-    throw location
-      ? faultAt(`${dirname(file)}/${location.file}:${location.line}`, `${text}.`)
-      : source.fault(`${text}.`);
-  });
-  if (!Object.values(built.metafile.outputs).some(({ exports }) => exports.includes('default'))) {
-    throw source.fault(`${file} has no default export. Write: export default (state, context) => value.`);
-  }
-  return built.outputFiles.map(({ text }) => text).join('');
 }

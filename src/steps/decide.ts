@@ -8,8 +8,9 @@ import type { Scalar } from '../retrieval/collection.js';
 import { retrieversIn } from '../retrieval/config.js';
 import { type Decision, modes, type PayloadRule, undecided } from '../retrieval/decision.js';
 import { suggest } from '../words.js';
-import { compileQuestion, loadQuestion, type Question, questionKeys } from './question.js';
+import { loadQuestion, type Question, questionKeys } from './question.js';
 import type { Stage, StepLoader, StepType } from './step-type.js';
+import { compileValidated, loadValidation, type Validation, validationKeys } from './validation.js';
 
 const partNames = {
   query: 'query',
@@ -22,6 +23,7 @@ type Part = keyof typeof partNames;
 const { output_schema, ...askingKeys } = questionKeys;
 const keys = {
   ...askingKeys,
+  ...validationKeys,
   decides: z.array(z.enum(Object.keys(partNames) as Part[])).optional(),
   payload: z
     .strictObject({
@@ -42,6 +44,7 @@ type Config = z.output<z.ZodObject<typeof keys>>;
 
 interface Body {
   question: Question;
+  validation: Validation;
   parts: (typeof partNames)[Part][];
   payload?: PayloadRule;
   followsDecision: boolean;
@@ -75,6 +78,7 @@ function decisionStep(usualParts: Part[], stages: Stage[]): StepType<typeof keys
       );
       const body = {
         question,
+        validation: await loadValidation(config, question.settings.schema, loader),
         parts: chosen.map((part) => partNames[part]),
         payload: payload && { field: payload.field, join: payload.join, retrievers: payload.retrievers },
         followsDecision: loader.names.has('decision'),
@@ -82,7 +86,8 @@ function decisionStep(usualParts: Part[], stages: Stage[]): StepType<typeof keys
       return { body, binds: ['decision'] };
     },
 
-    compile: ({ question, parts }, compiler) => compileQuestion(question, compiler, [saysSomething(parts)]),
+    compile: ({ question, validation, parts }, compiler) =>
+      compileValidated(question, validation, compiler, [saysSomething(parts)]),
 
     compileEffect:
       ({ parts, payload, followsDecision }) =>

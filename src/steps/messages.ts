@@ -1,9 +1,13 @@
+import type { Gate } from '../calls/gate.js';
 import { Failure } from '../errors.js';
 import type { State } from '../graph/graph.js';
+import { PARKED, type Parked, type Task } from '../graph/graph.js';
 import type { Message } from '../providers/provider.js';
 import { type Decision, isChosen, undecided } from '../retrieval/decision.js';
+import { compileExpression } from '../template/expression.js';
 import { compileTemplate } from '../template/template.js';
-import { Missing, member } from '../template/values.js';
+import { Missing, member, present, structure, toText } from '../template/values.js';
+import type { RecordContext } from './step-type.js';
 
 export interface Wording {
   /** Plain text that goes before the system message. */
@@ -12,6 +16,8 @@ export interface Wording {
   user: string;
   /** Each input variable that earlier results may hold, with the names of those results. */
   borrowed: [string, string[]][];
+  /** An expression that gives URLs, or the names of files in the image folder. */
+  images?: string;
   /** They go last, since a decision makes them differ from record to record. */
   presentation?: { rules: [name: string, rule: string][]; areChosen: boolean };
 }
@@ -21,19 +27,34 @@ export function messagesRenderer({
   system,
   user,
   borrowed,
+  images,
   presentation,
-}: Wording): (state: State) => Message[] {
+}: Wording): Task<RecordContext, Message[]> {
+  const imagesOf = images === undefined ? undefined : compileExpression(images);
   const [systemTemplate, userTemplate] = [compileTemplate(system), compileTemplate(user)];
-  return (state) => {
+  return async (state, walk) => {
     const scope = borrowed.reduce(borrow, state);
     const instructions = [profile, systemTemplate.render(scope).trim(), presentation && rulesFor(state, presentation)]
       .filter(Boolean)
       .join('\n\n');
     const question = userTemplate.render(scope).trim();
     if (!question) throw new Failure('empty_prompt', 'The user message is empty for this record.');
-    const asked: Message = { role: 'user', content: question };
+    const found = imagesOf && (await addressesOf(imagesOf(scope), walk.context.gate));
+    if (found === PARKED) return PARKED;
+    const asked: Message = { role: 'user', content: question, ...(found?.length && { images: found }) };
     return instructions ? [{ role: 'system', content: instructions }, asked] : [asked];
   };
+}
+
+async function addressesOf(value: unknown, gate: Gate): Promise<string[] | Parked> {
+  const names = [structure(present(value))]
+    .flat()
+    .map((name) => toText(name).trim())
+    .filter(Boolean);
+  const addresses = await Promise.all(
+    names.map((name) => (/^(https?:\/\/|data:image\/)/i.test(name) ? name : gate.image(name))),
+  );
+  return addresses.includes(PARKED) ? PARKED : (addresses as string[]);
 }
 
 function rulesFor(state: State, { rules, areChosen }: NonNullable<Wording['presentation']>): string {

@@ -1,10 +1,11 @@
 import type { z } from 'zod';
-import type { Gate } from '../calls/gate.js';
+import type { Call, Gate, Reuse } from '../calls/gate.js';
 import type { Environment } from '../environment.js';
 import type { Cause } from '../errors.js';
-import type { State, Task } from '../graph/graph.js';
+import { causeOf, type Failure } from '../errors.js';
+import type { State, Task, Walk } from '../graph/graph.js';
 import type { JsonObject } from '../json.js';
-import type { Bundle, Model, PromptVersion, SequenceSpec } from '../pipeline/bundle.js';
+import type { Bundle, Model, PromptVersion, SequenceSpec, StepSpec } from '../pipeline/bundle.js';
 import type { stages } from '../pipeline/config.js';
 import type { Names } from '../pipeline/names.js';
 import type { Source } from '../pipeline/source.js';
@@ -13,10 +14,22 @@ import type { Collection, Passage } from '../retrieval/collection.js';
 
 export type Stage = (typeof stages)[number];
 
+export interface Transition {
+  from: string;
+  to: string;
+  guard: string | null;
+  timestamp: string;
+  retry_count?: unknown;
+  context?: State;
+}
+
 /** What a record's steps found on the way that is not part of any result. */
 export class Notes {
   /** By place. */
   readonly passages = new Map<string, Passage[]>();
+
+  /** The way that it took, where the pipeline has more than one. */
+  readonly transitions: Transition[] = [];
 
   get allPassages(): Passage[] {
     return [...this.passages.keys()].sort().flatMap((place) => this.passages.get(place) ?? []);
@@ -26,7 +39,9 @@ export class Notes {
 /** What the steps of one record share. */
 export interface RecordContext {
   gate: Gate;
-  fallbacks: Cause[];
+  /** As JSON. */
+  record: string;
+  fallbacks: (Cause & { place: string })[];
   notes: Notes;
   fanOutItems: number;
 }
@@ -48,6 +63,8 @@ export interface PipelineLoader {
   lastModel(): string | undefined;
   notePrompt(prompt: PromptVersion): void;
   warn(message: string): void;
+  /** Loads the steps of another pipeline, to run within this one. */
+  pipeline(path: Source, names: Names, prefix: string): Promise<SequenceSpec>;
 }
 
 export interface StepLoader extends PipelineLoader {
@@ -57,6 +74,8 @@ export interface StepLoader extends PipelineLoader {
   names: Names;
   /** Loads the `steps` and `outputs` that this step holds. */
   sequence(): Promise<SequenceSpec>;
+  /** Loads a step that this one calls upon. */
+  tool(source: Source, names: Names): Promise<StepSpec>;
 }
 
 export interface StepCompiler {
@@ -64,6 +83,7 @@ export interface StepCompiler {
   name: string;
   /** Compiles the steps that this one holds. */
   inner(): Action;
+  tool(name: string): Action;
 }
 
 /** The part of a step's type that runs in each worker. */
@@ -79,6 +99,7 @@ export interface LoadedStep<Body> {
   /** Of the result. */
   schema?: JsonObject;
   inner?: SequenceSpec;
+  tools?: StepSpec[];
   /** The names that it sets for later steps, beside its own. */
   binds?: string[];
 }
@@ -86,8 +107,24 @@ export interface LoadedStep<Body> {
 /** `when`, `for_each` and `on_error` are the same for every type, and no type has to know of them. */
 export interface StepType<Keys extends z.ZodRawShape = z.ZodRawShape, Body = unknown> extends StepKind<Body> {
   keys: Keys;
+  /** Its result is left out of the output, unless the step says otherwise. */
+  isQuiet?: boolean;
   /** Where it is expected, if only at some stages. */
   stages?: Stage[];
   /** Runs in the producer, which can read files. */
   load(config: z.output<z.ZodObject<Keys>>, loader: StepLoader): Promise<LoadedStep<Body>>;
+}
+
+/** Notes that a step gave less than was asked of it, which makes the record count as degraded. */
+export function noteFallback(error: Failure, { context, place }: Walk<RecordContext>): void {
+  context.fallbacks.push({ ...causeOf(error, place), place });
+}
+
+export function callAt(
+  { place, isAbandoned }: Walk<unknown>,
+  step: string,
+  reuse: Reuse,
+  identity: () => string,
+): Call {
+  return { step, place, reuse, identity, isAbandoned };
 }

@@ -66,6 +66,7 @@ export function eraseRecord(store: Store, run: Run, line: number): void {
   update(
     "samples SET verdict = json_remove(verdict, '$.feedback', '$.suggestedFix', '$.category', '$.slices', '$.labels')",
   );
+  store.run('DELETE FROM reviews WHERE run = ? AND line = ?', run.seq, line);
   if (hasEnded(run)) return;
 
   // Nothing is left to run or to judge when the run goes on.

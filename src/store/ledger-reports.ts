@@ -16,7 +16,9 @@ export interface Attempt {
   model: string | null;
   /** The model that the provider says answered. */
   answered_by: string | null;
-  /** `ok`, `rejected`, `lost`, `open`, or the category of a fault. */
+  prompt_version: string | null;
+  prompt_hash: string | null;
+  /** `ok`, `repaired`, `rejected`, `lost`, `open`, or the category of a fault. */
   outcome: string;
   message: string | null;
   billing: 'open' | 'paid' | 'free' | 'uncertain';
@@ -58,7 +60,8 @@ export function attemptsAt(store: Store, run: Run, line: number, place: string):
     rates: string | null;
   };
   const rows = store.all<Row>(
-    `SELECT started_at, model, answered_by, coalesce(outcome, 'open') AS outcome, message, billing,
+    `SELECT started_at, model, answered_by, nullif(substr(prompt, 14), '') AS prompt_version,
+       substr(prompt, 1, 12) AS prompt_hash, coalesce(outcome, 'open') AS outcome, message, billing,
        json_array(${classes.map((name) => `${name}_tokens`)}) AS tokens, rates, cost_nano_usd AS cost_usd, latency_ms, request_id
      FROM calls WHERE run = ? AND line = ? AND place = ? ORDER BY id`,
     ...[run.seq, line, place],
@@ -125,4 +128,10 @@ export function modelsThatAnswered(store: Store, run: Run): { step: string; mode
   const sql =
     'SELECT step, answered_by AS model FROM calls WHERE run = ? AND answered_by IS NOT NULL GROUP BY 1, 2 ORDER BY min(id)';
   return store.all<{ step: string; model: string }>(sql, run.seq).map((row) => ({ ...row }));
+}
+
+/** How many replies to a record were sent back to be asked again. */
+export function reasksOf(store: Store, run: Run, line: number, judgeStep: string): number {
+  const sql = "SELECT count(*) AS count FROM calls WHERE run = ? AND line = ? AND outcome = 'rejected' AND step != ?";
+  return store.get<{ count: number }>(sql, run.seq, line, judgeStep)?.count ?? 0;
 }

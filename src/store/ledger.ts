@@ -1,4 +1,4 @@
-import type { Ask, Tell } from '../backend/protocol.js';
+import type { Ask, BodyOf, Tell } from '../backend/protocol.js';
 import { costOf, listCostOf, type Price, ratesFor, requestCostOf } from '../calls/price.js';
 import { type Exchange, tokenClasses } from '../providers/provider.js';
 import type { Run } from './runs.js';
@@ -35,7 +35,7 @@ export class Ledger {
     return costNanoUsd + openNanoUsd + uncertainNanoUsd;
   }
 
-  open({ line, place, step, model }: Ask, worstNanoUsd: number | null): Entry {
+  open({ line, place, step, model, prompt }: Ask, worstNanoUsd: number | null): Entry {
     const entry: Entry = {
       line,
       id: ++this.run.totals.lastCallId,
@@ -44,8 +44,9 @@ export class Ledger {
       worstNanoUsd,
     };
     this.store.run(
-      "INSERT INTO calls (run, line, id, place, step, model, started_at, worst_nano_usd, billing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'open')",
-      ...[this.run.seq, line, entry.id, place, step, entry.model, Date.now(), worstNanoUsd],
+      "INSERT INTO calls (run, line, id, place, step, model, prompt, started_at, worst_nano_usd, billing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'open')",
+      ...[this.run.seq, line, entry.id, place, step, entry.model],
+      ...[prompt ? [prompt.hash, prompt.version].filter(Boolean).join(' ') : null, Date.now(), worstNanoUsd],
     );
     this.count(entry, 1);
     return entry;
@@ -111,10 +112,10 @@ export class Ledger {
     );
   }
 
-  reject(line: number, place: string, problem: string): void {
-    const sql =
-      "UPDATE calls SET outcome = 'rejected', message = ? WHERE run = ? AND line = ? AND place = ? AND outcome = 'ok'";
-    this.store.run(sql, JSON.stringify(problem), this.run.seq, line, place);
+  mark({ line, place, mark, message }: BodyOf<'mark'>): void {
+    const sql = "UPDATE calls SET outcome = ?, message = ? WHERE run = ? AND line = ? AND place = ? AND outcome = 'ok'";
+    const { changes } = this.store.run(sql, mark, JSON.stringify(message), this.run.seq, line, place);
+    if (mark === 'repaired') this.run.totals.repaired += changes;
   }
 
   private count({ model, billing, worstNanoUsd }: Entry, sign: 1 | -1): void {

@@ -23,6 +23,12 @@ export class Replies {
     return row && { outcome: JSON.parse(row.outcome), isReused: row.is_reused === 1 };
   }
 
+  /** The places of the calls that the code at `place` made. */
+  placesWithin(line: number, place: string): string[] {
+    const sql = 'SELECT place FROM journal WHERE run = ? AND line = ? AND instr(place, ?) = 1 ORDER BY reply';
+    return this.store.all<{ place: string }>(sql, this.run.seq, line, `${place}/ask-`).map((row) => row.place);
+  }
+
   /** Looks for an equal call's outcome and, if there is one, makes it this place's own. */
   reuse(ask: Ask): Outcome | undefined {
     if (ask.key === undefined) return undefined;

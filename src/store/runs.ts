@@ -34,6 +34,7 @@ export const zeroTotals = {
   lastCallId: 0,
   paid: 0,
   reused: 0,
+  repaired: 0,
   open: 0,
   uncertain: 0,
   /** Paid or uncertain calls whose price is unknown. */
@@ -118,6 +119,7 @@ export function deleteRun(store: Store, { seq }: Run): void {
     'journal',
     'samples',
     'comparisons',
+    'reviews',
     'timeline',
     'vitals',
   ])

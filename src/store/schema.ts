@@ -51,10 +51,11 @@ export const migrations: readonly string[] = [
     place TEXT NOT NULL,
     step TEXT NOT NULL,
     model TEXT,                     -- null for a code step
+    prompt TEXT,                    -- its hash, then a space and its version if it has one
     started_at INTEGER NOT NULL,
     worst_nano_usd INTEGER,         -- null when the price is unknown
     billing TEXT NOT NULL,          -- open, paid, free, uncertain
-    outcome TEXT,                   -- ok, rejected, lost, or a fault's category
+    outcome TEXT,                   -- ok, repaired, rejected, lost, or a fault's category
     message TEXT,                   -- JSON
     latency_ms INTEGER,
     request_id TEXT,
@@ -91,6 +92,22 @@ export const migrations: readonly string[] = [
     is_reused INTEGER NOT NULL,
     PRIMARY KEY (run, line, place)
   ) STRICT, WITHOUT ROWID;
+
+  -- What people are asked, and what they said. Others write the answer, and the run's producer takes it.
+  CREATE TABLE reviews (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    step TEXT NOT NULL,
+    id TEXT NOT NULL,               -- a hash of the record and of the value that is shown
+    question TEXT NOT NULL,         -- JSON
+    state TEXT NOT NULL,            -- open, answered, taken
+    answer TEXT,                    -- JSON
+    answered_at INTEGER
+  ) STRICT;
+  CREATE UNIQUE INDEX reviews_by_place ON reviews (run, line, place);
+  CREATE INDEX reviews_by_state ON reviews (run, state, line);
+  CREATE INDEX reviews_by_id ON reviews (id);
 
   -- A run's totals from time to time, and what its producer last said of itself.
   CREATE TABLE timeline (

@@ -46,6 +46,14 @@ function entries(value: unknown): [string, unknown][] {
   return Object.entries(object);
 }
 
+/** The share of an object's fields that are filled in: of those under `fields`, where aiwg's prompts put them. */
+function completeness(value: unknown): { score: number; missing: string[] } {
+  const whole = structure(present(value));
+  const fields = Object.entries(isObject(whole) ? (isObject(whole.fields) ? whole.fields : whole) : {});
+  const missing = fields.filter(([, part]) => part === null || part === '').map(([name]) => name);
+  return { score: fields.length > 0 ? (fields.length - missing.length) / fields.length : 0, missing };
+}
+
 function length(value: unknown): number {
   const known = present(value);
   if (typeof known === 'string') return [...known].length;
@@ -122,6 +130,7 @@ export const filters: ReadonlyMap<string, Callable> = new Map(
     safe: callable(present),
     tojson: callable((value) => toJson(present(value))),
     items: callable(entries),
+    completeness: callable(completeness),
 
     lower: ofText((text) => text.toLowerCase()),
     upper: ofText((text) => text.toUpperCase()),

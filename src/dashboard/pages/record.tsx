@@ -1,6 +1,6 @@
 import type { InspectedCall, Inspection } from '../../run/inspect.js';
 import type { Receipt } from '../../run/receipt.js';
-import { dollars, dollarsOrUnknown, number } from '../../words.js';
+import { dollars, dollarsOrUnknown, number, shorten } from '../../words.js';
 import { useLive } from '../api.js';
 import { Badge, Card, Loaded, Table, Value, type View } from '../parts.js';
 import { RunFrame } from './run-frame.js';
@@ -18,7 +18,18 @@ export function RecordPage({ id, line }: { id: string; line: string }): View {
   );
 }
 
-function Record({ line, status, record, output, errors, cost_usd, verdict, passages, calls }: Inspection): View {
+function Record({
+  line,
+  status,
+  record,
+  output,
+  errors,
+  cost_usd,
+  verdict,
+  passages,
+  transitions,
+  calls,
+}: Inspection): View {
   return (
     <>
       <h2 class="subject">
@@ -44,6 +55,7 @@ function Record({ line, status, record, output, errors, cost_usd, verdict, passa
           {verdict.feedback}
         </p>
       )}
+      {transitions[0] && <p class="faint">{[transitions[0].from, ...transitions.map(({ to }) => to)].join(' → ')}</p>}
       <div class="columns">
         <Card title="Input">
           <Value of={record} />
@@ -74,22 +86,22 @@ function Record({ line, status, record, output, errors, cost_usd, verdict, passa
   );
 }
 
-function Call({ place, kind, model, messages, reply, problem, reused, attempts }: InspectedCall): View {
+function Call({ place, kind, model, messages, reply, problem, repairs, reused, attempts }: InspectedCall): View {
   return (
     <Card
       title={place}
       aside={
         <>
-          {model ?? 'code'} {reused && <Badge of="reused" />}
+          {model ?? kind} {reused && <Badge of="reused" />}
         </>
       }
     >
       <dl>
-        {messages?.map(({ role, content }, at) => (
+        {messages?.map(({ role, content, images = [] }, at) => (
           <div key={at}>
             <dt>{role}</dt>
             <dd>
-              <pre>{content}</pre>
+              <pre>{[content, ...images.map((image) => `[image: ${shorten(image, 200)}]`)].join('\n')}</pre>
             </dd>
           </div>
         ))}
@@ -102,6 +114,7 @@ function Call({ place, kind, model, messages, reply, problem, reused, attempts }
           </div>
         )}
       </dl>
+      {repairs && <p class="faint">Read after a repair: {repairs}.</p>}
       {problem && <p class="note warn">{problem}</p>}
       {reply === null && !problem && <p class="faint">No reply yet.</p>}
       {kind !== 'code' && attempts.length > 0 && (

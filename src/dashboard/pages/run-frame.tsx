@@ -3,7 +3,7 @@ import { Badge, Time, type View } from '../parts.js';
 import { fileName, type OfRun, Status } from '../run-parts.js';
 import { RunActions } from './run-actions.js';
 
-const tabs = { Overview: '', Records: '/records' };
+const tabs = { Overview: '', Records: '/records', Review: '/review' };
 
 /** What every page of one run starts with. */
 export function RunFrame({
@@ -28,7 +28,8 @@ export function RunFrame({
       <nav class="tabs" aria-label="This run">
         {Object.entries(tabs).map(([name, path]) => (
           <a key={name} href={`#/runs/${run_id}${path}`} aria-current={name === tab ? 'page' : undefined}>
-            {name}
+            {name}{' '}
+            {name === 'Review' && receipt.awaiting_review > 0 && <Badge of="paused">{receipt.awaiting_review}</Badge>}
           </a>
         ))}
       </nav>

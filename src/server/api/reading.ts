@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { inspectionOf } from '../../run/inspect.js';
-import { failedPathOf } from '../../run/output.js';
+import { sidePathOf } from '../../run/output.js';
 import { receiptOf } from '../../run/receipt.js';
 import { pageOfRecords, recordFilters } from '../../store/record-pages.js';
 import { allRuns, findRun } from '../../store/runs.js';
@@ -85,11 +85,11 @@ export const reading = [
     method: 'get',
     path: '/runs/{run}/output',
     summary: 'What is finished so far, as a file',
-    input: input({ run, part: z.enum(['succeeded', 'failed']).default('succeeded') }),
+    input: input({ run, part: z.enum(['succeeded', 'failed', 'skipped']).default('succeeded') }),
     handle: ({ run: name, part }, { store, errands }) =>
       inTransit(store.dir, async (folder) => {
         const { id: runId } = findRun(store, name);
-        const fileOf = (path: string): string => (part === 'failed' ? failedPathOf(path) : path);
+        const fileOf = (path: string): string => (part === 'succeeded' ? path : sidePathOf(path, part));
         const output = `${runId}.jsonl`;
         await errands.finish('export', { runId, output: join(folder, output) });
         return download(join(folder, fileOf(output)), fileOf(output));

@@ -1,0 +1,102 @@
+import { z } from 'zod';
+import { isObject, type JsonObject } from '../json.js';
+import { stepTypes } from '../steps/registry.js';
+import type { PipelineLoader, StepType } from '../steps/step-type.js';
+import type { SequenceSpec, StepSpec } from './bundle.js';
+import { stepKeys } from './config.js';
+import { type Names, readsOfExpression } from './names.js';
+import type { Source } from './source.js';
+
+const reservedNames = ['input', 'loop', 'true', 'false', 'none', 'null', 'and', 'or', 'not', 'in', 'is', 'if', 'else'];
+
+/** The type of a step that names none, by the first of these keys that it has. */
+const impliedTypes = {
+  steps: 'group',
+  parallel: 'parallel',
+  module: 'code',
+  pipeline: 'pipeline',
+  review: 'review',
+  skip: 'skip',
+  tools: 'agent',
+  prompt: 'model',
+  set: 'set',
+  next: 'set',
+};
+
+export interface Loaded {
+  step: StepSpec;
+  schema?: JsonObject;
+  binds: string[];
+  isOutput: boolean;
+}
+
+export interface Surroundings {
+  loader: PipelineLoader;
+  /** The names of the steps that hold it. */
+  prefix: string;
+  sequenceAt(source: Source, names: Names, prefix: string): Promise<SequenceSpec>;
+}
+
+export function typeOf(source: Source): string {
+  const implied = Object.entries(impliedTypes).find(([key]) => isObject(source.value) && key in source.value)?.[1];
+  return source.check(z.object({ type: z.enum(Object.keys(stepTypes)).default(implied ?? 'model') })).type;
+}
+
+export async function loadStep(source: Source, outer: Names, around: Surroundings): Promise<Loaded> {
+  const { loader, prefix, sequenceAt } = around;
+  const typeName = typeOf(source);
+  const type = stepTypes[typeName] as StepType;
+  const config = source.check(z.strictObject({ ...stepKeys, ...type.keys }) as z.ZodObject<typeof stepKeys>);
+  const { name, for_each: list, as = 'item', when, stage, on_error: onError } = config;
+  if (stage && type.stages && !type.stages.includes(stage))
+    loader.warn(
+      `${source.at('stage').where}: a ${typeName} step usually has the stage ${type.stages.join(' or ')}. Steps run in the order listed, whatever their stage.`,
+    );
+  if (reservedNames.includes(name))
+    throw source.at('name').fault(`"${name}" has a meaning in templates. Give the step another name.`);
+  if (config.as && !list) throw source.at('as').fault('"as" names the item of a for_each, and this step has none.');
+  if (config.fallback !== undefined && onError === 'fail')
+    throw source.at('fallback').fault('"fallback" is used only with "on_error: continue". Add that, or remove this.');
+
+  const tested = when ? readsOfExpression(source.at('when')) : [];
+  const guarded = outer.guardedBy(tested);
+  const names = list ? guarded.with(as) : guarded;
+  if (list) guarded.useExpression(source.at('for_each'));
+  if (when) names.useExpression(source.at('when'));
+
+  const fullName = prefix + name;
+  const {
+    body,
+    schema,
+    inner,
+    tools,
+    binds = [],
+  } = await type.load(config, {
+    ...loader,
+    name: fullName,
+    source,
+    names,
+    sequence: () => sequenceAt(source, names, `${fullName}.`),
+    tool: async (own, scope) => (await loadStep(own, scope, { ...around, prefix: `${fullName}.` })).step,
+  });
+  const step: StepSpec = {
+    type: typeName,
+    name,
+    fullName,
+    outputKey: config.output_key,
+    when: when ? { expression: when, perItem: Boolean(list) && tested.some(({ path }) => path[0] === as) } : undefined,
+    forEach: list ? { expression: list, as } : undefined,
+    onError:
+      onError === 'fail'
+        ? undefined
+        : { fallback: config.fallback ?? null, categories: onError === 'continue' ? undefined : onError },
+    set: config.set && Object.entries(config.set),
+    next: config.next?.map(({ to, when, description }) => ({ to, when, label: description })),
+    stage,
+    inner,
+    tools,
+    body,
+  };
+  const isOutput = config.output ?? !type.isQuiet;
+  return { step, binds, isOutput, schema: list || config.fallback !== undefined ? undefined : schema };
+}
