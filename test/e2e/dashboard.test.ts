@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { launchBrowser } from '../../scripts/browser.mjs';
 import { judged, numberIn } from '../support/judging.js';
-import { holding, project, runCommand, texts } from '../support/project.js';
+import { holding, labelSchema, project, runCommand, texts } from '../support/project.js';
 import { serving } from '../support/serving.js';
 
 let browser: Awaited<ReturnType<typeof launchBrowser>>;
@@ -131,4 +131,23 @@ it('signs in, uploads, and fits every page on a narrow dark screen', async () =>
   await page.goBack();
   await press('Sign out');
   await sees("The server's token");
+});
+
+it('takes a correction, refuses a wrong one, and goes on', async () => {
+  const app = await project('in-process', { records: texts(2), steps: [{ output_schema: labelSchema }, { name: 'look', review: 'answer' }] });
+  await app.run();
+  const { page, sees, press } = await open(await serving(app));
+  await press('test', 'link');
+  await press('Review 2', 'link');
+  for (const label of ['z', 'c']) {
+    await page.getByLabel('The value for line 1').fill(JSON.stringify({ label }));
+    await press('Save the correction');
+    if (label === 'z') await sees('does not fit');
+  }
+  await page.getByLabel('The value for line 1').waitFor({ state: 'detached' });
+  await press('Reject');
+  await sees('Resume the run');
+  await press('Resume');
+  await sees('Label a sample');
+  expect(app.rows()).toEqual([{ text: 'record 1', answer: { label: 'c' } }]);
 });

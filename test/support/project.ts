@@ -86,6 +86,8 @@ export async function project(
 
   function expand({ name = 'answer', user = '{{ text }}', code, ...step }) {
     if (step.steps) return { name, ...step, steps: step.steps.map(expand) };
+    if (step.parallel) return { name, ...step, parallel: step.parallel.map(expand) };
+    if (step.review || step.skip || step.pipeline) return { name, ...step };
     if (step.type && !['model', 'code', 'intent_selector', 'query_optimizer'].includes(step.type))
       return { name, ...step };
     if (code) {
