@@ -81,7 +81,7 @@ class Machine {
       const { type, on_entry, output_key, is_terminal, terminal_result, ...own } = state;
       const at = this.source.at('states', name);
       const work = this.workOf(name, state, at);
-      const set = { ...(work.set as object), ...this.writesOf(name, state, work), ...(own.set as object) };
+      const set = { ...(work.set as object), ...this.writesOf(name, state), ...(own.set as object) };
       const { output_key: replaced, ...step } = { ...work, ...own } as JsonObject;
       return at.standIn({ ...step, name, output: false, set, next: this.routesOf(name, state) });
     });
@@ -112,7 +112,9 @@ class Machine {
     if (type === 'llm' || prompt) return this.modelWorkOf(name, state, at);
     if (type === 'transform' && !module)
       throw at.fault('a transform needs an on_entry: the name of a module in steps/, or of a step.');
-    return {};
+    return type === 'decision' && !module
+      ? { value: state.output_key ? 'latest_result | completeness' : 'latest_result' }
+      : {};
   }
 
   /** It takes over the keys of the pipeline's step with the same prompt, which is where aiwg's files have the schema. */
@@ -138,11 +140,10 @@ class Machine {
     };
   }
 
-  private writesOf(name: string, state: FsmState, work: JsonObject): Record<string, string> {
+  private writesOf(name: string, state: FsmState): Record<string, string> {
     const key = keyOf(name, state);
     const writes: Record<string, string> = { state_history: JSON.stringify([name]) };
-    const isScore = state.type === 'decision' && Object.keys(work).length === 0 && !state.module;
-    if (key) writes[key] = isScore ? 'latest_result | completeness' : 'output';
+    if (key) writes[key] = 'output';
     if (key && doesWork(state)) {
       const rivals = [...this.states].filter(([other, one]) => doesWork(one) && keyOf(other, one) === key);
       const isRedone = rivals.map(([other]) => `${JSON.stringify(other)} in state_history`).join(' or ');

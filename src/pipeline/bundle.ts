@@ -12,6 +12,8 @@ export interface Model extends Endpoint {
   limits: PerMinute & { maxConcurrency?: number };
   price?: Price;
   isListPrice: boolean;
+  /** Present when it has a batch API, with the price there if that is known. */
+  batch?: { price?: Price };
 }
 
 export interface StepSpec {
@@ -98,7 +100,7 @@ export interface Bundle {
 
 /** Leaves out budget, rate limits and list prices: a run goes on, with its spend so far, when those change. */
 export function hashOfPipeline({ cost, models, stateDir, ...rest }: Bundle): string {
-  const fixed = models.map(({ limits, price, ...model }) => [model, model.isListPrice || price]);
+  const fixed = models.map(({ limits, price, batch, ...model }) => [model, model.isListPrice || price]);
   return hashOf(JSON.stringify([rest, fixed]));
 }
 

@@ -34,6 +34,7 @@ export const modelConfig = z.strictObject({
   context_window: positiveInt.optional(),
   structured_output: z.boolean().optional(),
   tool_calls: z.boolean().optional(),
+  batch: z.boolean().optional(),
   rpm: z.number().positive().optional(),
   tpm: positiveInt.optional(),
   itpm: positiveInt.optional(),

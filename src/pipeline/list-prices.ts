@@ -1,17 +1,29 @@
 import type { MatchLogic, ModelInfo, ModelPrice } from '@pydantic/genai-prices';
-import type { Price } from '../calls/price.js';
+import type { Price, Rates } from '../calls/price.js';
 import type { Endpoint } from '../providers/provider.js';
+import { tokenClasses } from '../providers/provider.js';
 
 /** The published price of a model, or nothing where it would be a guess. */
 export async function listPriceOf(
   { provider, model, baseUrl }: Endpoint,
   hasOutput = true,
+  processing?: 'batch',
 ): Promise<Price | undefined> {
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? (provider === 'voyage' ? 'voyageai' : provider);
-  const found = calcPrice({}, model, { providerId });
+  const found = calcPrice({}, model, { providerId, priceContext: { processing } });
   if (!found || !isNamed(found.model, model) || variesByHour(found.model)) return undefined;
   return tiersOf(hasOutput ? found.model_price : { output_mtok: 0, ...found.model_price });
+}
+
+/** Half of `price`, unless the table says otherwise. Where it has no batch rate, it gives the usual one without a word. */
+export async function batchPriceOf(endpoint: Endpoint, price: Price, isListPrice: boolean): Promise<Price> {
+  const listed = isListPrice && (await listPriceOf(endpoint, true, 'batch'));
+  if (listed && listed[0]?.rates.input !== price[0]?.rates.input) return listed;
+  return price.map((tier) => ({
+    ...tier,
+    rates: Object.fromEntries(tokenClasses.map((name) => [name, tier.rates[name] / 2])) as Rates,
+  }));
 }
 
 /** The table matches loosely, and would give `claude-haiku-4-5-typo` a price. Allow only a snapshot's date. */

@@ -19,6 +19,7 @@ const impliedTypes = {
   skip: 'skip',
   tools: 'agent',
   prompt: 'model',
+  value: 'value',
   set: 'set',
   next: 'set',
 };

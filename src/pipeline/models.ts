@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import type { Price } from '../calls/price.js';
 import { type Environment, variable } from '../environment.js';
-import { providerOf, usesOf, vendors } from '../providers/catalogue.js';
+import { isVendorModel, providerOf, usesOf, vendors } from '../providers/catalogue.js';
 import { type Endpoint, type ModelUse, type ProviderName, SIMULATOR_URL } from '../providers/provider.js';
 import type { Model } from './bundle.js';
 import type { modelConfig } from './config.js';
-import { listPriceOf } from './list-prices.js';
+import { batchPriceOf, listPriceOf } from './list-prices.js';
 import { faultAt, type Source } from './source.js';
 
 type ModelConfig = z.infer<typeof modelConfig>;
@@ -76,16 +76,19 @@ export async function resolveModel(
       `${source.at('price').where}: the price of "${name}" looks like dollars per token. Give dollars per million tokens.`,
     );
   }
+  const price = config.price
+    ? ownPrice(config.price, provider)
+    : await listPriceOf(endpoint, use !== 'embed' && usesOf(endpoint).includes('chat'));
+  const hasBatches = use === 'chat' && (config.batch ?? (isVendorModel(endpoint) && !config.base_url));
   return {
     ...endpoint,
     ...(context.simulate && { baseUrl: SIMULATOR_URL, keyVariable: undefined }),
     name,
     revision: config.revision,
     limits: { rpm, tpm, itpm, otpm, maxConcurrency: config.max_concurrency },
-    price: config.price
-      ? ownPrice(config.price, provider)
-      : await listPriceOf(endpoint, use !== 'embed' && usesOf(endpoint).includes('chat')),
+    price,
     isListPrice: !config.price,
+    batch: hasBatches ? { price: price && (await batchPriceOf(endpoint, price, !config.price)) } : undefined,
   };
 }
 

@@ -60,3 +60,20 @@ export function takesTemperature(named: Named): boolean {
 export function hasCacheBreakpoints(model: string): boolean {
   return gptVersion(model) >= 5.6;
 }
+
+/** A shorter prefix is not cached, and no error says so. Unknown for other vendors' models. */
+export function shortestCachedPrefix(named: Named): number | undefined {
+  if (!isVendorModel(named)) return undefined;
+  if (/^claude-(haiku-4-5|opus-4-[56])/.test(named.model)) return 4096;
+  if (/^claude-opus-4-7/.test(named.model)) return 2048;
+  return /^claude-(haiku|opus|fable|mythos)-5/.test(named.model) ? 512 : 1024;
+}
+
+/** OpenAI's models before GPT-5.6 cache a long prefix without being asked, and for nothing. */
+export function cachesUnasked(named: Named): boolean {
+  return named.provider === 'openai' && isVendorModel(named) && !hasCacheBreakpoints(named.model);
+}
+
+export function hasLogprobs(named: Named): boolean {
+  return named.provider === 'openai' && takesTemperature(named);
+}

@@ -27,8 +27,12 @@ export interface ChatSettings {
   temperature?: number;
   schema?: JsonObject;
   tools?: ToolSpec[];
-  /** The start of the first message, which the provider is asked to cache. */
+  /** The fixed start of a message, which ends the part that the provider is asked to cache. */
   cachedPrefix?: string;
+  /** About how many tokens every prompt of the step starts with, if the provider will cache that many. */
+  cachedTokens?: number;
+  /** Asks for log-probabilities. A good reply's `text` is then a `Scored`, as JSON. */
+  logprobs?: boolean;
   timeoutMs: number;
 }
 
@@ -64,6 +68,12 @@ export interface Turn {
   wire?: unknown;
   /** Prompt and output, if reported. */
   tokens?: number;
+}
+
+export interface Scored {
+  text: string;
+  /** Each token of the text and its probability, with its other spellings. Absent when the provider gave none. */
+  tokens?: [token: string, probability: number][];
 }
 
 export type TextKind = 'query' | 'document';

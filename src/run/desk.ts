@@ -90,7 +90,12 @@ export class Desk {
     if (cost) this.watchCost(ask, entry, cost.paid);
     const service = ask.model?.name ?? ask.service;
     if (service && this.isProvidersFault(tell, service, exchange.fault)) return PARK;
-    return !isFinal || this.replies.save(ask, exchange as Outcome, cost?.list) ? null : this.standing(ask);
+    const paid = exchange.usage && {
+      usage: exchange.usage,
+      listNanoUsd: cost?.list,
+      latencyMs: Math.round(tell.latencyMs),
+    };
+    return !isFinal || this.replies.save(ask, exchange as Outcome, paid) ? null : this.standing(ask);
   }
 
   mark(request: BodyOf<'mark'>): void {

@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { Skip } from '../errors.js';
+import { expression } from '../pipeline/config.js';
+import { compileExpression } from '../template/expression.js';
 import { compileTemplate } from '../template/template.js';
+import { present } from '../template/values.js';
 import type { StepType } from './step-type.js';
 
 /** Does nothing itself. It is there for its `set` and `next`. */
@@ -9,6 +12,18 @@ export const setStep: StepType<Record<string, never>, null> = {
   isQuiet: true,
   load: async () => ({ body: null }),
   compile: () => async () => null,
+};
+
+export const valueStep: StepType<{ value: typeof expression }, string> = {
+  keys: { value: expression },
+  async load({ value }, { source, names }) {
+    names.useExpression(source.at('value'));
+    return { body: value };
+  },
+  compile(source) {
+    const value = compileExpression(source);
+    return async (state) => present(value(state));
+  },
 };
 
 const parallelKeys = { parallel: z.array(z.unknown()).min(1) };

@@ -22,21 +22,13 @@ export interface Wording {
   presentation?: { rules: [name: string, rule: string][]; areChosen: boolean };
 }
 
-export function messagesRenderer({
-  profile,
-  system,
-  user,
-  borrowed,
-  images,
-  presentation,
-}: Wording): Task<RecordContext, Message[]> {
+export function messagesRenderer(wording: Wording): Task<RecordContext, Message[]> {
+  const { system, user, borrowed, images } = wording;
   const imagesOf = images === undefined ? undefined : compileExpression(images);
   const [systemTemplate, userTemplate] = [compileTemplate(system), compileTemplate(user)];
   return async (state, walk) => {
     const scope = borrowed.reduce(borrow, state);
-    const instructions = [profile, systemTemplate.render(scope).trim(), presentation && rulesFor(state, presentation)]
-      .filter(Boolean)
-      .join('\n\n');
+    const instructions = systemOf(wording, systemTemplate.render(scope), state);
     const question = userTemplate.render(scope).trim();
     if (!question) throw new Failure('empty_prompt', 'The user message is empty for this record.');
     const found = imagesOf && (await addressesOf(imagesOf(scope), walk.context.gate));
@@ -44,6 +36,10 @@ export function messagesRenderer({
     const asked: Message = { role: 'user', content: question, ...(found?.length && { images: found }) };
     return instructions ? [{ role: 'system', content: instructions }, asked] : [asked];
   };
+}
+
+export function systemOf({ profile, presentation }: Wording, own: string, state: State): string {
+  return [profile, own.trim(), presentation && rulesFor(state, presentation)].filter(Boolean).join('\n\n');
 }
 
 async function addressesOf(value: unknown, gate: Gate): Promise<string[] | Parked> {
@@ -58,7 +54,7 @@ async function addressesOf(value: unknown, gate: Gate): Promise<string[] | Parke
 }
 
 function rulesFor(state: State, { rules, areChosen }: NonNullable<Wording['presentation']>): string {
-  const { mode, rules: listed } = (areChosen ? (state.decision as Decision) : undecided).presentationRules;
+  const { mode, rules: listed } = ((areChosen && (state.decision as Decision)) || undecided).presentationRules;
   const chosen = rules.filter(([name]) => isChosen(name, mode, listed));
   return chosen.length > 0 ? `[Presentation rules]\n${chosen.map(([, rule]) => `- ${rule}`).join('\n')}` : '';
 }

@@ -8,7 +8,7 @@ import { parsePrompt } from '../pipeline/prompt.js';
 import { readText } from '../pipeline/source.js';
 import { takesTemperature } from '../providers/catalogue.js';
 import type { ChatSettings } from '../providers/provider.js';
-import { compileTemplate } from '../template/template.js';
+import { cachingOf } from './fixed-prefix.js';
 import type { Wording } from './messages.js';
 import type { Voice } from './speaker.js';
 import type { StepLoader } from './step-type.js';
@@ -72,7 +72,6 @@ export async function loadQuestion(config: QuestionConfig, loader: StepLoader): 
     loader.warn(`${source.at('temperature').where}: ${model.model} takes no temperature, so none is sent.`);
   }
   const profile = profileText(root, config.include);
-  const fixedStart = compileTemplate(profile || system.text ? system.text : user.text).fixedStart;
   const { retry, timeoutMs } = patienceOf(config);
   const settings: ChatSettings = {
     maxTokens: config.max_tokens ?? defaults?.max_tokens ?? 1024,
@@ -81,7 +80,6 @@ export async function loadQuestion(config: QuestionConfig, loader: StepLoader): 
       config.output_schema === undefined
         ? undefined
         : loadSchema(config.output_schema, source.at('output_schema'), loader),
-    cachedPrefix: config.cache_prefix ? `${profile}\n\n${fixedStart}`.trim() : undefined,
     timeoutMs,
   };
   const rules = config.include.presentation_rules === false ? [] : presentationRulesIn(root);
@@ -93,6 +91,8 @@ export async function loadQuestion(config: QuestionConfig, loader: StepLoader): 
     images: config.images,
     presentation: { rules, areChosen: names.has('decision') },
   };
+  const warn = (message: string): void => loader.warn(`${source.at('cache_prefix').where}: ${message}`);
+  if (config.cache_prefix) Object.assign(settings, cachingOf(wording, model, warn));
   const voice = {
     model: modelName,
     fallbackModels: config.fallback_models,

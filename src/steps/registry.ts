@@ -3,7 +3,7 @@ import { codeStep } from './code.js';
 import { composeStep } from './compose.js';
 import { intentSelectorStep, queryOptimizerStep } from './decide.js';
 import { embedStep } from './embed.js';
-import { parallelStep, setStep, skipStep } from './flow.js';
+import { parallelStep, setStep, skipStep, valueStep } from './flow.js';
 import { groupStep } from './group.js';
 import { httpStep } from './http.js';
 import { indexStep } from './index-document.js';
@@ -21,6 +21,7 @@ export const stepTypes: Readonly<Record<string, StepType>> = {
   group: groupStep,
   parallel: parallelStep,
   pipeline: pipelineStep,
+  value: valueStep,
   set: setStep,
   skip: skipStep,
   review: reviewStep,

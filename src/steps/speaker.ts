@@ -58,5 +58,7 @@ export function speakerOf(voice: Voice, { bundle, name: step }: StepCompiler): S
 
 /** Leaves out `max_tokens`, which does not shape a reply that ended by itself. */
 function fingerprintOf({ model, settings }: ChatPlan): string {
-  return hashOf(JSON.stringify([...modelIdentity(model), settings.temperature, settings.schema, settings.tools]));
+  return hashOf(
+    JSON.stringify([...modelIdentity(model), settings.temperature, settings.schema, settings.tools, settings.logprobs]),
+  );
 }

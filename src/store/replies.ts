@@ -1,4 +1,5 @@
 import type { Ask, Outcome } from '../backend/protocol.js';
+import { tokenClasses, type Usage } from '../providers/provider.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 import { tallyOf } from './tallies.js';
@@ -6,6 +7,13 @@ import { tallyOf } from './tallies.js';
 export interface Replayed {
   outcome: Outcome;
   isReused: boolean;
+}
+
+export interface Paid {
+  usage: Usage;
+  listNanoUsd?: number;
+  /** Null for a reply from a batch. */
+  latencyMs: number | null;
 }
 
 /** The stored outcomes of calls, as one run sees them: by place within the run, and by key across records and runs. */
@@ -50,12 +58,16 @@ export class Replies {
   }
 
   /** The first outcome at a place stands. Returns whether this was it. */
-  save(ask: Ask, { text, fault }: Outcome, listNanoUsd?: number): boolean {
+  save(ask: Ask, { text, fault }: Outcome, paid?: Paid): boolean {
     const outcome = JSON.stringify({ text, fault: fault && { category: fault.category, message: fault.message } });
     const { lastInsertRowid } = this.store.run(
-      'INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)',
+      'INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)',
       ...[ask.key ?? null, this.run.seq, fault ? 0 : 1, (fault && ask.model?.maxTokens) ?? null, Date.now()],
-      ...[listNanoUsd ?? null, outcome],
+      ...[
+        paid?.listNanoUsd ?? null,
+        paid ? JSON.stringify([...tokenClasses.map((name) => paid.usage[name]), paid.latencyMs]) : null,
+        outcome,
+      ],
     );
     return this.note(ask, lastInsertRowid, false);
   }

@@ -79,6 +79,7 @@ export const migrations: readonly string[] = [
     max_tokens INTEGER,             -- set when the outcome holds for this max_tokens alone
     created_at INTEGER NOT NULL,
     list_nano_usd INTEGER,          -- what asking again would cost
+    measures TEXT,                  -- JSON: the tokens of each class as in the ledger, then the latency of a live call
     outcome TEXT NOT NULL           -- JSON
   ) STRICT;
   CREATE INDEX replies_by_key ON replies (key) WHERE key IS NOT NULL;

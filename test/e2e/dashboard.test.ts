@@ -134,7 +134,10 @@ it('signs in, uploads, and fits every page on a narrow dark screen', async () =>
 });
 
 it('takes a correction, refuses a wrong one, and goes on', async () => {
-  const app = await project('in-process', { records: texts(2), steps: [{ output_schema: labelSchema }, { name: 'look', review: 'answer' }] });
+  const app = await project('in-process', {
+    records: texts(2),
+    steps: [{ output_schema: labelSchema }, { name: 'look', review: 'answer' }],
+  });
   await app.run();
   const { page, sees, press } = await open(await serving(app));
   await press('test', 'link');

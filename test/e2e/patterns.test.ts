@@ -8,7 +8,12 @@ import { asked, backends, project, root, texts } from '../support/project.js';
 const toolResults = ({ messages }) => messages.filter(({ role }) => role === 'tool').map(({ text }) => text);
 
 async function agent(backend, agent_config, { step = {}, models, ...rest } = {}) {
-  const app = await project(backend, { records: texts(1), steps: [step], config: { pattern: 'embedded-agent', agent_config, models }, ...rest });
+  const app = await project(backend, {
+    records: texts(1),
+    steps: [step],
+    config: { pattern: 'embedded-agent', agent_config, models },
+    ...rest,
+  });
   app.write(
     'pipeline/tools/double.ts',
     `import { appendFileSync } from 'node:fs';
@@ -22,15 +27,34 @@ describe.each(backends)('agents, %s', (backend) => {
   it('uses code, MCP and a retriever, checks arguments, and repeats no tool after a pause', async () => {
     const mcp = { command: process.execPath, args: [join(root, 'test/support/mcp-server.mjs')] };
     const tools = ['double', { mcp }, { name: 'search', type: 'retrieve' }];
-    const app = await agent(backend, { tools, exit_conditions: ['output.absent > 1', 'output.sure'] }, { step: { model: 'claude-haiku-4-5' } });
+    const app = await agent(
+      backend,
+      { tools, exit_conditions: ['output.absent > 1', 'output.sure'] },
+      { step: { model: 'claude-haiku-4-5' } },
+    );
     app.write('docs.jsonl', '{"id":"d","text":"Kettles boil water."}');
     await app.index();
-    const calls = Object.entries({ double: { n: 2 }, add: { a: 1, b: 2 }, search: { query: 'kettles' }, fail: {}, nope: {} }).map(([name, given]) => ({ name, arguments: given }));
-    const turns = [{ calls: [...calls, { name: 'double', arguments: { n: 'two' } }] }, { fault: 'out_of_credit' }, { text: '{"sure":false}' }, { text: 'So: {"sure":true}' }];
+    const calls = Object.entries({
+      double: { n: 2 },
+      add: { a: 1, b: 2 },
+      search: { query: 'kettles' },
+      fail: {},
+      nope: {},
+    }).map(([name, given]) => ({ name, arguments: given }));
+    const turns = [
+      { calls: [...calls, { name: 'double', arguments: { n: 'two' } }] },
+      { fault: 'out_of_credit' },
+      { text: '{"sure":false}' },
+      { text: 'So: {"sure":true}' },
+    ];
     app.script.respond = () => turns.shift();
     expect((await app.run()).pause_reason).toBe('provider');
     expect((await app.resume()).records.succeeded).toBe(1);
-    expect(toolResults(app.requests.at(-1))).toEqual(['4', '3', ...[/Kettles boil/, /^Error/, /no tool "nope"/, /n must be number/].map((text) => expect.stringMatching(text))]);
+    expect(toolResults(app.requests.at(-1))).toEqual([
+      '4',
+      '3',
+      ...[/Kettles boil/, /^Error/, /no tool "nope"/, /n must be number/].map((text) => expect.stringMatching(text)),
+    ]);
     expect([app.read('log'), app.rows()[0].answer]).toEqual(['x', 'So: {"sure":true}']);
   });
 
@@ -39,7 +63,10 @@ describe.each(backends)('agents, %s', (backend) => {
     const turns = ['<double><n>21</n></double>', 'Done.'];
     app.script.respond = () => ({ text: turns.shift() });
     await app.run();
-    expect([app.requests[1].body.tools, app.requests[1].messages.at(-1).text]).toEqual([undefined, expect.stringContaining('42')]);
+    expect([app.requests[1].body.tools, app.requests[1].messages.at(-1).text]).toEqual([
+      undefined,
+      expect.stringContaining('42'),
+    ]);
   });
 
   it.each([
@@ -48,13 +75,22 @@ describe.each(backends)('agents, %s', (backend) => {
     ['raise', { failures: [{ category: 'agent_gave_up' }] }],
     ['escalate', { pause_reason: 'review' }],
   ])('falls back with %s', async (fallback_behavior, receipt, answer) => {
-    const app = await agent(backend, { max_iterations: 2, exit_conditions: ['output == "yes"'], fallback_behavior }, { simulator: { respond: () => ({ text: 'not yet' }) } });
+    const app = await agent(
+      backend,
+      { max_iterations: 2, exit_conditions: ['output == "yes"'], fallback_behavior },
+      { simulator: { respond: () => ({ text: 'not yet' }) } },
+    );
     expect(await app.run()).toMatchObject(receipt);
     expect([app.requests.length, app.exists('out.jsonl') ? app.rows()[0]?.answer : undefined]).toEqual([2, answer]);
   });
 
   it('stops at its token budget', async () => {
-    const app = await agent(backend, { max_iterations: 50, token_budget: 300, exit_conditions: ['false'], fallback_behavior: 'raise' });
+    const app = await agent(backend, {
+      max_iterations: 50,
+      token_budget: 300,
+      exit_conditions: ['false'],
+      fallback_behavior: 'raise',
+    });
     expect((await app.run()).failures[0].message).toContain('token_budget');
     expect(app.bill().tokens.input).toBeLessThan(300);
   });
@@ -62,14 +98,27 @@ describe.each(backends)('agents, %s', (backend) => {
 
 describe.each(backends)('patterns, %s', (backend) => {
   it('runs an eval-loop until the judge passes it, and judges the sample for free', async () => {
-    const app = await judged(backend, { records: texts(2), config: { pattern: 'eval-loop' }, evaluation: { max_attempts: 2 } });
-    app.isGood = (n) => n === 1 && app.generated().some(({ messages }) => messages.at(-1).text.includes('about record 1'));
-    expect(await app.run()).toMatchObject({ failures: [{ line: 2, category: 'invalid_output' }], eval: { passed: 1 }, calls: { paid: 7 } });
+    const app = await judged(backend, {
+      records: texts(2),
+      config: { pattern: 'eval-loop' },
+      evaluation: { max_attempts: 2 },
+    });
+    app.isGood = (n) =>
+      n === 1 && app.generated().some(({ messages }) => messages.at(-1).text.includes('about record 1'));
+    expect(await app.run()).toMatchObject({
+      failures: [{ line: 2, category: 'invalid_output' }],
+      eval: { passed: 1 },
+      calls: { paid: 7 },
+    });
     expect(app.rows()).toEqual([{ text: 'record 1', answer: 'good' }]);
   });
 
   it('runs every type of state, by priority, with an audit trail', async () => {
-    const app = await project(backend, { records: texts(4), steps: [{ name: 'read', output_schema: { type: 'object' } }], config: { pattern: 'state-machine' } });
+    const app = await project(backend, {
+      records: texts(4),
+      steps: [{ name: 'read', output_schema: { type: 'object' } }],
+      config: { pattern: 'state-machine' },
+    });
     app.write('pipeline/steps/tidy.ts', 'export default ({ found }) => found.city.toUpperCase()');
     const states = {
       READ: { type: 'llm', prompt: 'read.md', output_key: 'found' },
@@ -87,14 +136,25 @@ describe.each(backends)('patterns, %s', (backend) => {
       ['ASK', 'TIDY', 'true'],
       ['TIDY', 'OK', 'true'],
     ].map(([from, to, guard, priority]) => ({ from, to, guard, priority }));
-    const machine = { initial_state: 'READ', states, transitions, error_handling: { escalation_state: 'ASK' }, audit: { include_context: true } };
+    const machine = {
+      initial_state: 'READ',
+      states,
+      transitions,
+      error_handling: { escalation_state: 'ASK' },
+      audit: { include_context: true },
+    };
     app.write('pipeline/fsm.config.yaml', stringify(machine));
     app.script.respond = (request) => {
       const [n, times] = [numberIn(request), app.requests.filter((other) => asked(other) === asked(request)).length];
-      return n === 4 ? { fault: 'refusal' } : { text: JSON.stringify({ city: n === 1 || (n === 2 && times === 2) ? 'oslo' : null }) };
+      return n === 4
+        ? { fault: 'refusal' }
+        : { text: JSON.stringify({ city: n === 1 || (n === 2 && times === 2) ? 'oslo' : null }) };
     };
     expect(await app.run()).toMatchObject({ pause_reason: 'review', records: { succeeded: 2, skipped: 1 } });
-    await review('latest', { env: app.env, answers: [{ id: '4', decision: 'correct', value: { found: { city: 'rome' }, city: null } }] });
+    await review('latest', {
+      env: app.env,
+      answers: [{ id: '4', decision: 'correct', value: { found: { city: 'rome' }, city: null } }],
+    });
     await app.resume();
     expect(app.rows().map(({ city, retries, state_history }) => [city, retries, state_history.join()])).toEqual([
       ['OSLO', 0, 'READ,CHECK,TIDY,OK'],
@@ -102,15 +162,26 @@ describe.each(backends)('patterns, %s', (backend) => {
       ['ROME', 0, 'READ,ASK,TIDY,OK'],
     ]);
     expect(app.rows('out.skipped.jsonl')).toMatchObject([{ line: 3, reason: 'No {{ city }}.' }]);
-    expect(app.rows('audit/transitions.jsonl').filter(({ line }) => line === 2).slice(3)).toMatchObject([
+    expect(
+      app
+        .rows('audit/transitions.jsonl')
+        .filter(({ line }) => line === 2)
+        .slice(3),
+    ).toMatchObject([
       { from: 'CHECK', to: 'TIDY', guard: 'output.score >= 0.8', retry_count: 1, context: { check: { score: 1 } } },
       { from: 'TIDY' },
       { to: 'TERMINAL:accept' },
     ]);
 
-    app.write('pipeline/fsm.config.yaml', stringify({ ...machine, transitions: transitions.filter(({ to }) => to !== 'NO') }));
+    app.write(
+      'pipeline/fsm.config.yaml',
+      stringify({ ...machine, transitions: transitions.filter(({ to }) => to !== 'NO') }),
+    );
     await expect(app.check()).rejects.toThrow(/fsm.config.yaml:\d+: "NO" is unreachable/);
-    app.write('pipeline/fsm.config.yaml', stringify({ ...machine, transitions: [...transitions, { from: 'READ', to: 'TYDY' }] }));
+    app.write(
+      'pipeline/fsm.config.yaml',
+      stringify({ ...machine, transitions: [...transitions, { from: 'READ', to: 'TYDY' }] }),
+    );
     await expect(app.check()).rejects.toThrow('"TYDY" is not a state. Did you mean "TIDY"?');
   });
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { fanOut } from '../../src/graph/fan-out.js';
-import { chain, END, PARKED, startWalk } from '../../src/graph/graph.js';
+import { END, PARKED, startWalk } from '../../src/graph/graph.js';
 import { runGraph } from '../../src/graph/run-graph.js';
 
 const walk = startWalk(undefined);
@@ -14,7 +14,7 @@ describe('a graph', () => {
       [
         'count',
         {
-          run: async ({ n }, { place }) => ({ n: n + 1, places: [place] }),
+          run: async ({ n }, { place }) => [{ n: n + 1, places: [place] }],
           edges: [{ to: 'count', guard: ({ n }) => n < 3 }, { to: END }],
         },
       ],
@@ -37,19 +37,17 @@ describe('a graph', () => {
   it.each([[[{ to: 'ghost' }]], [[{ to: END, guard: () => false }]]])(
     'fails when no edge leads anywhere',
     async (edges) => {
-      const graph = { entry: 'a', maxTransitions: 5, nodes: new Map([['a', { run: async () => ({}), edges }]]) };
+      const graph = { entry: 'a', maxTransitions: 5, nodes: new Map([['a', { run: async () => [], edges }]]) };
       await expect(runGraph(graph, {}, walk)).rejects.toMatchObject({ category: 'routing_error' });
     },
   );
 
   it('stops at a parked node', async () => {
-    const graph = chain(
-      [
-        ['a', async () => PARKED],
-        ['b', async () => expect.unreachable()],
-      ],
-      5,
-    );
+    const nodes = new Map([
+      ['a', { run: async () => PARKED, edges: [{ to: 'b' }] }],
+      ['b', { run: async () => expect.unreachable(), edges: [] }],
+    ]);
+    const graph = { entry: 'a', maxTransitions: 5, nodes };
     expect(await runGraph(graph, {}, walk)).toBe(PARKED);
   });
 });

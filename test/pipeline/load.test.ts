@@ -25,7 +25,7 @@ describe('a fault in a pipeline names its file, its line and the fix', () => {
     [`${head}modles: {}`, {}, /p\.yaml:6: unknown key "modles"\. Did you mean "models"\?/],
     [`${head}    max_tokens: many`, {}, /p\.yaml:6: "max_tokens" must be a number, not "many"/],
     [`${head}    max_tokens: 0`, {}, /p\.yaml:6: "max_tokens" must be more than 0/],
-    [`${head}    on_error: ignore`, {}, /p\.yaml:6: "on_error" must be one of fail, continue/],
+    [`${head}    on_error: ignore`, {}, /p\.yaml:6: "on_error" must be fail, continue/],
     [`${head}    cache: soon`, {}, /p\.yaml:6: "cache" must be true, false or an age/],
     [`${head}    type: magic`, {}, /p\.yaml:6: "type" must be one of model, code/],
     [`${head}    fallback: 1`, {}, /p\.yaml:6: .*on_error: continue/],
