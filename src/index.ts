@@ -1,4 +1,5 @@
 export { type ErrorCode, RowmillError } from './errors.js';
+export { type Estimate, type EstimateOptions, estimate } from './estimate/estimate.js';
 export { listEvaluations, pinBaseline } from './evals/baseline.js';
 export { type EvalOptions, evaluate, type RejudgeOptions, rejudge } from './evals/evaluate.js';
 export type { Evaluation } from './evals/summary.js';

@@ -141,7 +141,7 @@ export class LiveGate implements Gate {
 
   private async pass(call: Call, target: Partial<Ask>, way: Way): Promise<string | Parked> {
     const { step, place, reuse } = call;
-    const key = reuse === false ? undefined : hashOf(call.identity() + visitsIn(place));
+    const key = keyOf(call);
     const ask: Ask = { job: this.tools.job, line: this.line, place, step, key, ...target };
     if (typeof reuse === 'number') ask.maxAgeMs = reuse;
     const outcome = await this.afterTwin(key, () => this.withRetries({ call, ask, ...way, attemptsSpent: 0 }));
@@ -213,6 +213,11 @@ export class LiveGate implements Gate {
     // Only a model has a limiter to do the waiting, so the others back off.
     throw new Again(remedy !== 'wait' || !ask.model);
   }
+}
+
+/** What a reply is stored under. Nothing, for one that is not to be shared. */
+export function keyOf({ reuse, identity, place }: Call): string | undefined {
+  return reuse === false ? undefined : hashOf(identity() + visitsIn(place));
 }
 
 function isRetried({ category, status }: Fault, { retryOn }: RetryPolicy): boolean {

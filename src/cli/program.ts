@@ -127,6 +127,25 @@ export function buildProgram(): Command {
     .option('--mermaid', 'print the graph of the steps as a Mermaid diagram')
     .action(action(() => import('./check.js')));
 
+  const estimate = program
+    .command('estimate')
+    .description('say what a run would still cost, and how long it would take; only --pilot makes calls')
+    .argument('<pipeline>', PIPELINE)
+    .argument('<input>', 'the dataset, as for run')
+    .option('--pilot <n>', 'measure on a seeded random N records, whose replies the run then reuses', whole(1))
+    .option('--limit <n>', 'only the first N records', whole(0))
+    .option('--sample <n>', 'only a seeded random N records', whole(0))
+    .option('--seed <n>', 'the seed for --pilot, --sample and the judged sample (default: 0)', whole(0))
+    .option('--keep <fields>', 'as for run', list)
+    .option('--simulate', 'estimate a simulated run, with a free pilot')
+    .option('--model <[step=]name>', 'what if this model answered; may be repeated', each(String))
+    .option('--rpm <n>', 'what if each model allowed this many requests a minute', whole(1))
+    .option('--tpm <n>', 'what if each model allowed this many tokens a minute', whole(1))
+    .option('--batch', "what if the calls went through the providers' batch APIs")
+    .option('--monthly-volume <n>', 'records a month (default: cost_config.monthly_volume)', whole(1))
+    .option('--cost-model <file>', "write aiwg's cost-model.yaml");
+  withRunOptions(estimate).action(action(() => import('./estimate.js')));
+
   const onRun = (name: string, description: string, argument = '<run>'): Command => {
     // These work on the store alone, but a script should be able to give them the run's own options.
     const ignored = ['--redis <url>', '--redis-prefix <name>'].map((flags) => new Option(flags).hideHelp());

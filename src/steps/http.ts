@@ -95,7 +95,7 @@ function checkSecrets(config: Config, origin: string | undefined, source: Source
       );
 }
 
-async function madeUp({ url }: WebRequest, { schema, response }: Fetching): Promise<string> {
+export async function madeUp({ url }: WebRequest, { schema, response }: Fetching): Promise<string> {
   const words = `[simulated] This stands for the content of ${url}, which was not fetched.`;
   if (!schema) return toJson(response === 'json' ? { simulated: words } : words);
   const { answerTo } = await import('../simulator/answers.js');

@@ -8,7 +8,7 @@ export type PauseReason = 'budget' | 'provider' | 'failures' | 'quality' | 'revi
 /** What the command asked for, kept so that `resume` and `export` need no arguments. */
 export interface RunSettings {
   /** `eval` runs test cases, `rival` runs them to be compared with, and `rejudge` judges another run's outputs. */
-  kind: 'enrich' | 'eval' | 'rival' | 'rejudge' | 'index' | 'search';
+  kind: 'enrich' | 'eval' | 'rival' | 'rejudge' | 'index' | 'search' | 'pilot';
   /** The one that an `index` run fills. */
   collection?: string;
   input: string;
