@@ -35,6 +35,7 @@ function assumptionsAbout(line: Line, scenario: Scenario): (string | false | und
     settings &&
       guessed.length > 0 &&
       `${step}: a reply has ${count(Math.round(sum(guessed, ({ output }) => output) / guessed.length), 'token')}, and at the top of the range all ${number(settings.maxTokens)} of max_tokens.`,
+    line.hasImages && guessed.length > 0 && `${step}: every image is of the largest size.`,
     cached > 0 && `${step}: every call but the first reads ${number(cached)} tokens from the prompt cache.`,
     calibration !== undefined &&
       `${step}: both models answer the first ${number(calibration)}, and ${percent(ESCALATED_SHARE.expected)} of the rest go on to the strong one. The range runs from none to all.`,

@@ -1,9 +1,19 @@
+import { basename, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { RowmillError } from '../errors.js';
 import { type Bundle, stepsIn } from '../pipeline/bundle.js';
+import { CONFIG_FILE } from '../pipeline/parts.js';
 import { adviceFor, cachingIn } from './advice.js';
 import { afresh, costPerRecordOf, forecastOf, roundUsd } from './forecast.js';
 import type { Scenario } from './scenario.js';
+
+export function checkCostModelPath(path: string, pipeline: string): void {
+  if (/\.ya?ml$/i.test(path) && basename(path) !== CONFIG_FILE && resolve(path) !== resolve(pipeline)) return;
+  throw new RowmillError(
+    'bad_argument',
+    `Cannot write the cost model to "${path}". Name a YAML file that is not the pipeline's, such as cost-model.yaml.`,
+  );
+}
 
 /** aiwg's `cost-model.yaml`. It is about new records, so stored replies count for nothing, and its totals are for one record. */
 export function costModelOf(baseline: Scenario, bundle: Bundle, monthlyVolume: number | undefined): string {

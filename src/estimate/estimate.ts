@@ -9,7 +9,6 @@ import { Parts } from '../pipeline/parts.js';
 import { unfilledCollections } from '../retrieval/indexes.js';
 import { budgetOf, checkPrices } from '../run/budget.js';
 import { importRows, type Selection } from '../run/import.js';
-import { checkOutput } from '../run/output.js';
 import type { Receipt } from '../run/receipt.js';
 import type { ResumeOptions } from '../run/session.js';
 import { createRun, findRun } from '../store/runs.js';
@@ -18,7 +17,7 @@ import { dollars } from '../words.js';
 import { adviceFor, type Recommendation } from './advice.js';
 import { assumptionsOf } from './assumptions.js';
 import { Census } from './census.js';
-import { costModelOf } from './cost-model.js';
+import { checkCostModelPath, costModelOf } from './cost-model.js';
 import { type Forecast, forecastOf } from './forecast.js';
 import { MOST_JUDGED, runPilot } from './pilot.js';
 import { Rehearsal } from './rehearsal.js';
@@ -28,7 +27,7 @@ import { survey } from './survey.js';
 import { prepareWhatIf, type WhatIf } from './what-if.js';
 
 /** The options that it shares with `resume` are the pilot's. */
-export interface EstimateOptions extends ResumeOptions, Selection {
+export interface EstimateOptions extends Omit<ResumeOptions, 'batch' | 'pollSeconds' | 'deadline'>, Selection {
   pipeline: string;
   input: string;
   /** Measure on this many records, in a real run. Default: make no call. */
@@ -58,7 +57,7 @@ export interface Estimate extends Forecast {
 
 /** What a run would still cost, and how long it would take. Only a pilot calls a model or stores anything. */
 export async function estimate(options: EstimateOptions): Promise<Estimate> {
-  const { env = process.env, simulate = false, seed = 0, input } = options;
+  const { env = process.env, simulate = false, seed = 0, input, costModel } = options;
   for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
   for (const name of ['pilot', 'monthlyVolume'] as const) checkNumber(name, options[name], { least: 1, whole: true });
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
@@ -68,7 +67,7 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
   const { monthlyVolume = config.cost_config.monthly_volume } = options;
   const change = await prepareWhatIf(options.whatIf ?? {}, bundle, loader);
   const slots = workSettingsOf(options.whatIf?.concurrency ? { env } : options).concurrency;
-  const costModel = options.costModel === undefined ? undefined : checkOutput(options.costModel, input);
+  if (costModel !== undefined) checkCostModelPath(costModel, options.pipeline);
   const unfilled = await unfilledCollections(bundle, bundle.stateDir, env);
 
   return using(Store.temporary('the temporary folder'), async (scratch) => {

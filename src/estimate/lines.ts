@@ -3,6 +3,7 @@ import { JUDGE_STEP } from '../evals/config.js';
 import type { HttpBody } from '../http/config.js';
 import { type Bundle, type Model, stepsIn } from '../pipeline/bundle.js';
 import type { ChatSettings, Message } from '../providers/provider.js';
+import type { ModelBody } from '../steps/model.js';
 import { countTokens } from '../tokens.js';
 import { promptCounter } from './made-up.js';
 
@@ -20,6 +21,7 @@ export class Line {
   readonly isJudge: boolean;
   /** For the strong model of a cascade: how many calls it answers in any case. */
   readonly calibration?: number;
+  hasImages = false;
   private shared?: { first: string; start: number; end: number };
   private fixed?: { start: number; end: number };
 
@@ -31,7 +33,7 @@ export class Line {
     bundle: Bundle,
   ) {
     const body = stepsIn(bundle.sequence).find(({ fullName }) => fullName === step)?.body as
-      | (Partial<HttpBody> & { cascade?: { sampleSize: number } })
+      | Partial<HttpBody & ModelBody>
       | undefined;
     this.step = step;
     this.name = service.name;
@@ -56,6 +58,7 @@ export class Line {
   }
 
   notePrompt(messages: readonly Message[]): void {
+    this.hasImages ||= messages.some(({ images }) => images);
     const opening = messages.slice(0, messages.findIndex(({ role }) => role === 'user') + 1);
     const text = opening.map(({ content }) => content).join('\n');
     const { first = text, ...most } = this.shared ?? { start: text.length, end: text.length, first: text };

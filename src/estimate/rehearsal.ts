@@ -75,7 +75,7 @@ export class Rehearsal {
   }
 
   lineOf(call: Call, service: Service<never>): Line {
-    const isCheap = /\/cheap\b/.test(call.place.slice(call.place.lastIndexOf('/')));
+    const isCheap = call.place.endsWith('/cheap') && !/\bcheap$/.test(call.step);
     const name = JSON.stringify([call.step, service.name, isCheap]);
     return once(this.lines, name, () => new Line(call, service, isCheap, this.bundle));
   }

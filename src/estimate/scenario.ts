@@ -12,6 +12,8 @@ export type Range = Record<Bound, number>;
 
 /** How far a model's own count of a prompt may be from ours. */
 const TOKENIZER_ERROR: Range = { low: 0.8, expected: 1, high: 1.35 };
+/** An image is counted at the most that it can cost, and a small one costs far less. */
+const IMAGE_ERROR: Range = { ...TOKENIZER_ERROR, low: 0.05 };
 /** Of a cascade's calls after its calibration. */
 export const ESCALATED_SHARE: Range = { low: 0, expected: 0.3, high: 1 };
 
@@ -91,7 +93,8 @@ export class Scenario {
   usageOf(call: WeighedCall, bound: Bound = 'expected'): Usage {
     const { line, leastOutput } = call;
     const isGuess = leastOutput !== undefined;
-    const error = isGuess || this.modelOf(line)?.provider !== line.model?.provider ? TOKENIZER_ERROR[bound] : 1;
+    const errors = isGuess && line.hasImages ? IMAGE_ERROR : TOKENIZER_ERROR;
+    const error = isGuess || this.modelOf(line)?.provider !== line.model?.provider ? errors[bound] : 1;
     const outputs = { low: leastOutput, expected: call.output, high: line.settings?.maxTokens };
     // A cache that nobody asked for promises no hit.
     const mayMiss = bound === 'high' && !line.settings?.cachedTokens && !this.changes.cached?.has(line);

@@ -182,6 +182,28 @@ it('gets through retrieval, reranking, code, http, review and an agent with MCP 
   expect([app.requests.length, site.bodies]).toEqual([before, []]);
 });
 
+it('prices a cascade between the cheap model alone and both, after its calibration', async () => {
+  const cascade = { cheap: 'gpt-4o-mini', sample_size: 20 };
+  const app = await project('in-process', {
+    records: texts(120),
+    steps: [{ model: 'gpt-4o', cascade, output_schema: labelSchema }],
+  });
+  const { steps } = await estimateOf(app);
+  expect(steps.map(({ model, calls }) => [model, calls])).toEqual([
+    ['gpt-4o-mini', 120],
+    ['gpt-4o', 20 + 30],
+  ]);
+  const { cost_usd } = await estimateOf(app, { pilot: 10 });
+  // Twenty trials cannot show 98%, so the rest go to the strong model alone.
+  expectHeld(cost_usd, await billOf(app));
+});
+
+it('takes the limits that the provider told the pilot', async () => {
+  const app = await project('in-process', { records: texts(100), simulator: { limits: { rpm: 120 } } });
+  const { bottleneck } = await estimateOf(app, { pilot: 5 });
+  expect(bottleneck.words).toBe("gpt-4o-mini's limit of 120 requests a minute");
+});
+
 it('prints the estimate, and exits 4 when the budget stops the pilot', async () => {
   const app = await project('in-process');
   const { code, stdout } = await app.cli(
