@@ -10,6 +10,7 @@ export type ErrorCode =
   | 'unknown_record'
   | 'run_is_live'
   | 'run_has_ended'
+  | 'open_batches'
   | 'too_large'
   | 'newer_store'
   | 'storage'

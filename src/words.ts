@@ -10,6 +10,7 @@ export function count(amount: number, noun: string, plural = `${noun}s`): string
 
 /** Small sums keep three significant digits, so that a cheap run never shows as free. */
 export function dollars(usd: number): string {
+  if (usd < 0) return `-${dollars(-usd)}`;
   const decimals = usd === 0 || usd >= 1 ? 2 : Math.min(9, 2 - Math.floor(Math.log10(usd)));
   return `$${usd.toFixed(decimals).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
 }
@@ -51,3 +52,11 @@ export function minuteOf(time: string): string {
 export function dollarsOrUnknown(usd: number | null): string {
   return usd === null ? 'unknown' : dollars(usd);
 }
+
+/** The ways in which a run saves money. */
+export const levers = {
+  reuse: 'Reused replies',
+  prompt_cache: 'Prompt caching',
+  batch: 'Batches',
+  cascade: 'Cascades',
+};

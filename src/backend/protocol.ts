@@ -1,6 +1,7 @@
 import type { JsonObject } from '../json.js';
 import type { Bundle, PromptVersion } from '../pipeline/bundle.js';
 import type { Ending } from '../pipeline/compile.js';
+import type { BatchRequest } from '../providers/batch.js';
 import type { Fault } from '../providers/faults.js';
 import type { Exchange } from '../providers/provider.js';
 
@@ -56,6 +57,10 @@ export interface Ask {
   prompt?: Omit<PromptVersion, 'step'>;
   /** Another model can answer instead, so this one's outage is an outcome, and stops no run. */
   hasFallback?: boolean;
+  /** Names the fixed start of the prompt, if the provider will cache it. */
+  prefix?: string;
+  /** Present on a chat call, which can go in a batch. `request` is sent only when the producer asks for it. */
+  batchable?: { maxAttempts: number; request?: BatchRequest };
   /** In place of a call: what a person is to look at. */
   review?: Review & { id: string };
 }
@@ -78,7 +83,11 @@ export interface PersonsAnswer {
 export type Mark = 'rejected' | 'repaired';
 
 export type Standing = { kind: 'known'; outcome: Outcome } | { kind: 'park' };
-export type Answer = Standing | { kind: 'go'; callId: number };
+/** `defer` wants the same ask again, with its request. */
+export type Answer = Standing | { kind: 'go'; callId: number } | { kind: 'defer' };
+
+/** The cheap model's reply stands if its confidence is above the cutoff. With null, only the strong one is asked. */
+export type CascadeRule = { cutoff: number | null } | 'calibrate';
 
 export interface Tell {
   ask: Ask;
@@ -99,6 +108,7 @@ export interface Wait {
     | 'provider'
     | 'workers'
     | 'judge'
+    | 'batch'
     | 'budget'
     | 'redis'
     | 'replies'
@@ -117,6 +127,7 @@ export interface Conversation {
   /** Null when the outcome stands as it was told. */
   tell(request: Tell): Standing | null;
   mark(request: { line: number; place: string; mark: Mark; message: string }): null;
+  cascade(request: { line: number; step: string }): CascadeRule;
   /** Reads a file in the pipeline's image folder. */
   image(request: { name: string; withData: boolean }): { digest: string; url?: string } | { problem: string };
   withdraw(request: { line: number; places: readonly string[] }): null;

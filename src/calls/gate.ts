@@ -1,7 +1,8 @@
-import type { Ask, Mark, Outcome, Review } from '../backend/protocol.js';
+import type { Ask, CascadeRule, Mark, Outcome, Review } from '../backend/protocol.js';
 import type { Environment } from '../environment.js';
 import { Failure } from '../errors.js';
 import type { Parked, Walk } from '../graph/graph.js';
+import { hashOf } from '../hash.js';
 import type { Model } from '../pipeline/bundle.js';
 import type { ChatSettings, Exchange, Message } from '../providers/provider.js';
 import type { Providers } from '../providers/providers.js';
@@ -59,7 +60,7 @@ export interface Service<Input> {
   }): Promise<(inputs: readonly Input[], signal: AbortSignal) => Promise<Exchange>>;
 }
 
-export type ChatPlan = Service<readonly Message[]> & { model: Model; settings: ChatSettings };
+export type ChatPlan = Service<readonly Message[]> & { model: Model; settings: ChatSettings; prefix?: string };
 
 export function chatPlan(model: Model, settings: ChatSettings, retry: RetryPolicy): ChatPlan {
   const bytesOf = (part: unknown): number => (part ? Buffer.byteLength(JSON.stringify(part)) : 0);
@@ -68,6 +69,9 @@ export function chatPlan(model: Model, settings: ChatSettings, retry: RetryPolic
     name: model.name,
     model,
     settings,
+    prefix: settings.cachedTokens
+      ? hashOf(JSON.stringify([model.name, settings.cachedPrefix, settings.cachedTokens]))
+      : undefined,
     maxTokens: settings.maxTokens,
     retry,
     bytesOf: (messages) => fixedBytes + sizeOf(model, messages),
@@ -87,6 +91,7 @@ export interface Gate {
   compute(call: Call, produce: () => Promise<string | Parked>, asks?: boolean): Promise<string | Parked>;
   /** Gives a person's answer as JSON. */
   review(call: Call, review: Review): Promise<string | Parked>;
+  cascade(step: string): Promise<CascadeRule | Parked>;
   /** Gives an address for a file in the image folder, which changes when the file does. */
   image(name: string): Promise<string | Parked>;
   /** Notes in the ledger that the reply at a place was of no use, or had to be repaired. */

@@ -1,8 +1,9 @@
 import pRetry from 'p-retry';
-import type { AnswerTo, Ask, BodyOf, Kind, Mark, Outcome, Review } from '../backend/protocol.js';
+import type { AnswerTo, Ask, BodyOf, CascadeRule, Kind, Mark, Outcome, Review } from '../backend/protocol.js';
 import { Failure, messageOf } from '../errors.js';
 import { PARKED, type Parked, visitsIn } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
+import type { BatchRequest } from '../providers/batch.js';
 import { type Fault, remedies } from '../providers/faults.js';
 import type { Message } from '../providers/provider.js';
 import type { Attempt, RecordObserver } from '../telemetry/observer.js';
@@ -38,6 +39,7 @@ interface Way {
   retry: RetryPolicy;
   hold: Sender<unknown>['hold'];
   send(): Promise<Sent>;
+  batchRequest?(): Promise<BatchRequest | Parked>;
   /** Absent for a code step. */
   request?: Pick<Attempt, 'service' | 'input'>;
 }
@@ -66,37 +68,26 @@ export class LiveGate implements Gate {
   ) {}
 
   chat(call: Call, plan: ChatPlan, messages: readonly Message[]): Promise<string | Parked> {
-    return this.request(
+    const { prefix, settings, retry } = plan;
+    // Images are fetched last of all, since they are too large to hold while a call waits for a slot.
+    const complete = async (): Promise<readonly Message[] | Parked> =>
+      messages.some(({ images }) => images) ? withImageData(messages, this.tools.producer) : messages;
+    const [target, way] = this.wayTo(plan, messages, complete);
+    const batchRequest = (): Promise<BatchRequest | Parked> =>
+      complete().then((whole) => (whole === PARKED ? PARKED : { settings, messages: whole }));
+    return this.pass(
       call,
-      plan,
-      messages,
-      messages.some(({ images }) => images) ? () => withImageData(messages, this.tools.producer) : undefined,
+      { ...target, prefix, batchable: { maxAttempts: retry.maxAttempts } },
+      { ...way, batchRequest },
     );
   }
 
-  /** `complete` gives the input as it is sent, where that is too large to hold while the call waits for a slot. */
-  request<Input>(
-    call: Call,
-    service: Service<Input>,
-    input: Input,
-    complete?: () => Promise<Input | Parked>,
-  ): Promise<string | Parked> {
-    const { senders, producer, signal } = this.tools;
-    const { hold, send } = senders.for(service, producer);
-    const { name, model, maxTokens = 0, retry, prompt, hasFallback } = service;
-    const promptBytes = service.bytesOf(input);
-    const target = model ? { model: { name, promptBytes, maxTokens }, prompt, hasFallback } : { service: name };
-    const sendWhole = (whole: Input | Parked): Promise<Sent> | Sent =>
-      whole === PARKED ? { exchange: null, latencyMs: 0 } : send(whole, promptBytes, signal);
-    return this.pass(call, target, {
-      retry,
-      hold,
-      send: async () =>
-        complete
-          ? complete().then(sendWhole, (error: unknown) => ({ exchange: exchangeOf(error), latencyMs: 0 }))
-          : sendWhole(input),
-      request: { service, input },
-    });
+  request<Input>(call: Call, service: Service<Input>, input: Input): Promise<string | Parked> {
+    return this.pass(call, ...this.wayTo(service, input, async () => input));
+  }
+
+  async cascade(step: string): Promise<CascadeRule | Parked> {
+    return (await this.tools.producer.request('cascade', { line: this.line, step })) ?? PARKED;
   }
 
   compute(call: Call, produce: () => Promise<string | Parked>, asks = false): Promise<string | Parked> {
@@ -137,6 +128,24 @@ export class LiveGate implements Gate {
 
   withdraw(places: readonly string[]): void {
     void this.tools.producer.request('withdraw', { line: this.line, places });
+  }
+
+  private wayTo<Input>(
+    service: Service<Input>,
+    input: Input,
+    complete: () => Promise<Input | Parked>,
+  ): [Partial<Ask>, Way] {
+    const { senders, producer, signal } = this.tools;
+    const sender = senders.for(service, producer);
+    const { name, model, maxTokens = 0, retry, prompt, hasFallback } = service;
+    const promptBytes = service.bytesOf(input);
+    const send = (): Promise<Sent> =>
+      complete().then(
+        (whole) => (whole === PARKED ? { exchange: null, latencyMs: 0 } : sender.send(whole, promptBytes, signal)),
+        (error: unknown) => ({ exchange: exchangeOf(error), latencyMs: 0 }),
+      );
+    const target = model ? { model: { name, promptBytes, maxTokens }, prompt, hasFallback } : { service: name };
+    return [target, { retry, hold: sender.hold, send, request: { service, input } }];
   }
 
   private async pass(call: Call, target: Partial<Ask>, way: Way): Promise<string | Parked> {
@@ -186,7 +195,12 @@ export class LiveGate implements Gate {
     const { producer, signal } = this.tools;
     const { call, ask, retry, request } = passage;
     if (signal.aborted || call.isAbandoned()) return PARKED;
-    const answer = await producer.request('ask', ask);
+    let answer = await producer.request('ask', ask);
+    if (answer?.kind === 'defer') {
+      const whole = await passage.batchRequest?.();
+      if (whole === PARKED) return PARKED;
+      answer = await producer.request('ask', { ...ask, batchable: { maxAttempts: retry.maxAttempts, request: whole } });
+    }
     if (answer?.kind !== 'go') return answer?.kind === 'known' ? answer.outcome : PARKED;
 
     const sent = await passage.send();

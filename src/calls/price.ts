@@ -27,9 +27,20 @@ export function costOf(usage: Usage, rates: Rates): number {
   return Math.ceil(picoUsd / 1000);
 }
 
-/** What the same tokens would cost with no prompt cache. */
-export function listCostOf(usage: Usage, rates: Rates): number {
-  return costOf({ ...noUsage, input: promptTokens(usage), output: usage.output }, rates);
+/** In nano-dollars: what a call cost, what it would have outside a batch, and what with no prompt cache either. */
+export interface Cost {
+  paid: number;
+  live: number;
+  list: number;
+}
+
+export function costsOf(usage: Usage, price: Price, livePrice: Price, requests?: number): Cost {
+  const at = (own: Price, tokens: Usage): number => costOf(tokens, ratesFor(own, usage)) + requestCostOf(own, requests);
+  return {
+    paid: at(price, usage),
+    live: at(livePrice, usage),
+    list: at(livePrice, { ...noUsage, input: promptTokens(usage), output: usage.output }),
+  };
 }
 
 export function requestCostOf(price: Price, requests = 1): number {

@@ -13,6 +13,9 @@ export interface RunFlags extends WorkFlags, ReportFlags {
   patience?: number;
   workers?: number;
   webhook?: string;
+  batch?: boolean;
+  poll?: number;
+  deadline?: string;
 }
 
 /** Shows a run's progress, passes Ctrl-C on to it, and sums it up. Returns the exit code. */
@@ -21,7 +24,7 @@ export async function attend<Result extends Receipt>(
   start: (options: ResumeOptions) => Promise<Result>,
   describe = (receipt: Result): string[] => summaryOf(receipt, flags),
 ): Promise<number> {
-  const { state, budget, maxFailed, patience, workers, webhook } = flags;
+  const { state, budget, maxFailed, patience, workers, webhook, batch, poll, deadline } = flags;
   const display = displayOn(process.stderr);
   const signal = stopSignal();
   signal.addEventListener('abort', () =>
@@ -39,6 +42,9 @@ export async function attend<Result extends Receipt>(
       patienceSeconds: patience,
       workers,
       webhook,
+      batch,
+      pollSeconds: poll,
+      deadline,
       signal,
       onNotice: display.notice,
       onProgress: display.progress,

@@ -1,6 +1,7 @@
 import { RowmillError } from '../errors.js';
 import { toJson } from '../json.js';
-import { type InspectedCall, type Inspection, inspect } from '../run/inspect.js';
+import { type Inspection, inspect } from '../run/inspect.js';
+import type { InspectedCall } from '../run/replay-gate.js';
 import type { Attempt } from '../store/ledger-reports.js';
 import { dollars, number, shorten } from '../words.js';
 import { passageLines, print, printJson, type ReportFlags } from './terminal.js';

@@ -89,6 +89,13 @@ function withRunOptions(command: Command): Command {
   return withWorkOptions(command, 'error');
 }
 
+function withBatchOptions(command: Command): Command {
+  return command
+    .option('--batch', "use the providers' batch APIs, at half the price")
+    .option('--poll <seconds>', 'how often to ask after open batches (default: 30)', amount)
+    .option('--deadline <time>', 'go live in time to be done by then: 6h, 07:30, or a date and time');
+}
+
 export function buildProgram(): Command {
   const { version } = createRequire(import.meta.url)('rowmill/package.json');
   const program = new Command('rowmill')
@@ -117,7 +124,7 @@ export function buildProgram(): Command {
     .option('--meta', 'add _rowmill to each record, with run id, line and cost')
     .option('--strict', 'refuse the input if any line cannot be read')
     .option('--no-cache', 'reuse nothing from earlier runs');
-  withRunOptions(run).action(action(() => import('./run.js')));
+  withBatchOptions(withRunOptions(run)).action(action(() => import('./run.js')));
 
   program
     .command('check')
@@ -136,7 +143,10 @@ export function buildProgram(): Command {
     );
   };
   onRun('status', 'list the runs, or show one', '[run]').action(action(() => import('./status.js')));
-  onRun('cost', "show a run's ledger by step and model").action(action(() => import('./cost.js')));
+  onRun('cost', "show a run's ledger, and what it saved")
+    .addOption(new Option('--by <group>', 'how to sum it').choices(['step', 'model', 'day']).default('step'))
+    .option('--csv <file>', 'write a row for each day, step and model')
+    .action(action(() => import('./cost.js')));
   onRun('inspect', "show one record's prompts, replies and cost")
     .argument('[line]', "the record's line in the input", whole(1))
     .option('--key <value>', "find the record by the pipeline's key")
@@ -146,7 +156,9 @@ export function buildProgram(): Command {
     .action(action(() => import('./export.js')));
   onRun('pause', 'stop making calls, and let those in flight end').action(action(() => import('./pause.js')));
   const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
-  withRunOptions(resume).action(action(() => import('./resume.js')));
+  withBatchOptions(withRunOptions(resume))
+    .option('--no-batch', 'collect the open batches, and ask the rest live')
+    .action(action(() => import('./resume.js')));
   onRun('cancel', 'end a run for good; what it finished is kept').action(action(() => import('./cancel.js')));
   program
     .command('prune')

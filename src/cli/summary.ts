@@ -1,9 +1,11 @@
+import { waveInWords } from '../batches/report.js';
 import type { Receipt } from '../run/receipt.js';
 import { count, dollars, duration, number, perSecond } from '../words.js';
 import { shellWord, shortPath } from './terminal.js';
 import { verdictLines } from './verdict.js';
 
 const MAX_FAILURE_GROUPS = 5;
+const MAX_WAVES = 8;
 
 /** The flags that a suggested command needs in order to find the same run, and work in the same way. */
 export interface Whereabouts {
@@ -20,6 +22,8 @@ export function summaryOf(receipt: Receipt, flags: Whereabouts): string[] {
     ...(receipt.repaired > 0
       ? [`${count(receipt.repaired, 'reply was', 'replies were')} read only after a repair.`]
       : []),
+    ...batchLines(receipt),
+    ...receipt.cascades.map(cascadeLine),
     ...verdictLines(receipt),
     costLine(receipt),
     ...nextSteps(receipt, flags),
@@ -61,6 +65,33 @@ function headline({
 
 function paceInWords({ records_per_second: rate, seconds_left, bottleneck }: NonNullable<Receipt['pace']>): string {
   return `${perSecond(rate)} records/s${seconds_left ? `, ${duration(seconds_left)} left` : ''}; waiting for ${bottleneck.words}.`;
+}
+
+function batchLines({ batches, status }: Receipt): string[] {
+  const isOpen = status !== 'running' && batches?.waves.some(({ open }) => open.length > 0);
+  return [
+    ...(batches?.waves ?? [])
+      .slice(-MAX_WAVES)
+      .map((wave) => `  ${waveInWords(wave)}${wave.open.length > 0 ? ', open' : ''}`),
+    ...(isOpen
+      ? [
+          `The open batches go on at the provider, for up to ${dollars(batches?.reserved_usd ?? 0)}. Resume within 29 days to collect them.`,
+        ]
+      : []),
+  ];
+}
+
+function cascadeLine({
+  step,
+  cheap,
+  cutoff,
+  finding,
+  accepted,
+  escalated,
+  without_confidence: unsure,
+}: Receipt['cascades'][0]): string {
+  if (typeof cutoff !== 'number') return `Cascade ${step}: ${finding ?? 'not calibrated yet.'}`;
+  return `Cascade ${step}: ${cheap} answered ${number(accepted)}, and ${number(escalated)} were escalated${unsure > 0 ? `, ${number(unsure)} of them for lack of a confidence` : ''}.`;
 }
 
 function failureLines({ failures }: Receipt): string[] {

@@ -4,6 +4,7 @@ import { type Edge, END, type Graph, GraphError, type Node, PARKED, type Reducer
 import { reducers } from '../graph/reducers.js';
 import { runGraph } from '../graph/run-graph.js';
 import { isObject, type JsonObject, parseJson, toJson } from '../json.js';
+import type { CheapReply } from '../steps/step-type.js';
 import { type Action, Notes, type RecordContext, type StepCompiler } from '../steps/step-type.js';
 import { compileExpression } from '../template/expression.js';
 import { follow, isTruthy, present, structure, toList } from '../template/values.js';
@@ -12,11 +13,16 @@ import { type Field, type Route, routesOf } from './bundle.js';
 import { blaming, compileStep, resultOf, scopeAfter } from './compile-step.js';
 import { variableFor } from './names.js';
 
-/** `notes` is JSON: what else the judge or an audit needs to know. */
+interface Remarks {
+  /** JSON: what else the judge or an audit needs to know. */
+  notes?: string;
+  trials?: CheapReply[];
+}
+
 export type Ending =
   /** `output` is the JSON object of the keys to add. `fallbacks` are the steps that failed and were gone past. */
-  | { status: 'succeeded'; output: string; fallbacks: Cause[]; notes?: string }
-  | { status: 'failed' | 'skipped'; cause: Cause; notes?: string }
+  | ({ status: 'succeeded'; output: string; fallbacks: Cause[] } & Remarks)
+  | ({ status: 'failed' | 'skipped'; cause: Cause } & Remarks)
   | { status: 'parked' };
 
 /** Runs one record, given as JSON text, from the top. It never throws. `notes` is filled in on the way. */
@@ -53,15 +59,19 @@ export function compilerFor(
 
 export function pipelineOf(action: Action, keep?: (notes: Notes) => string): Pipeline {
   return async (raw, gate, notes = new Notes()) => {
-    const context: RecordContext = { gate, record: raw, fallbacks: [], notes, fanOutItems: 0 };
+    const context: RecordContext = { gate, record: raw, fallbacks: [], trials: [], notes, fanOutItems: 0 };
+    const remarks = (): Remarks => ({
+      notes: keep?.(notes),
+      trials: context.trials.length > 0 ? context.trials : undefined,
+    });
     try {
       const output = await action(parseJson(raw) as JsonObject, startWalk(context));
       if (output === PARKED) return { status: 'parked' };
       const fallbacks = context.fallbacks.map(({ place, ...cause }) => cause);
-      return { status: 'succeeded', output: toJson(output), fallbacks, notes: keep?.(notes) };
+      return { status: 'succeeded', output: toJson(output), fallbacks, ...remarks() };
     } catch (error) {
-      if (error instanceof Skip) return { status: 'skipped', cause: error.reason, notes: keep?.(notes) };
-      return { status: 'failed', cause: causeOf(error, null), notes: keep?.(notes) };
+      if (error instanceof Skip) return { status: 'skipped', cause: error.reason, ...remarks() };
+      return { status: 'failed', cause: causeOf(error, null), ...remarks() };
     }
   };
 }

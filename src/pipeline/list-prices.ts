@@ -11,7 +11,7 @@ export async function listPriceOf(
 ): Promise<Price | undefined> {
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? (provider === 'voyage' ? 'voyageai' : provider);
-  const found = calcPrice({}, model, { providerId, priceContext: { processing } });
+  const found = calcPrice({}, model, { providerId, priceContext: processing && { processing } });
   if (!found || !isNamed(found.model, model) || variesByHour(found.model)) return undefined;
   return tiersOf(hasOutput ? found.model_price : { output_mtok: 0, ...found.model_price });
 }

@@ -1,23 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { windDown } from '../batches/wind-down.js';
 import type { StateOptions } from '../options.js';
 import { Ledger } from '../store/ledger.js';
 import { removeLock } from '../store/lock.js';
 import { bundleOf, findRun, leaveRequest, type RunRequest, requestFor, saveRun } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { checkPrices } from './budget.js';
+import type { Listeners } from './events.js';
 import { type Owned, tryToOwn, unended } from './ownership.js';
 import { isLive, type Receipt, receiptOf } from './receipt.js';
 import { withRun } from './reports.js';
 
 const WAIT_FOR_PRODUCER_MS = 5000;
 
+type ControlOptions = StateOptions & Pick<Listeners, 'onNotice'>;
+
 /** Stops new calls and lets those in flight end. The status is still `running` if they take more than a few seconds. */
 export async function pause(runId: string, options: StateOptions = {}): Promise<Receipt> {
   return request(runId, { pause: true }, options);
 }
 
-/** Ends a run for good. What it finished can still be exported, and its replies are reused. */
-export async function cancel(runId: string, options: StateOptions = {}): Promise<Receipt> {
+/** Ends a run for good, and cancels its open batches. What it finished can still be exported, and its replies are reused. */
+export async function cancel(runId: string, options: ControlOptions = {}): Promise<Receipt> {
   return request(runId, { cancel: true }, options);
 }
 
@@ -27,11 +31,11 @@ export async function setBudget(runId: string, budgetUsd: number, options: State
   return request(runId, { budgetUsd }, options);
 }
 
-function request(runId: string, wish: RunRequest, options: StateOptions): Promise<Receipt> {
+function request(runId: string, wish: RunRequest, options: ControlOptions): Promise<Receipt> {
   return withRun(runId, options, async (store, run) => {
     const owned = tryToOwn(store, unended(run));
     if (owned) {
-      carryOut(store, owned, wish);
+      await carryOut(store, owned, wish, options);
     } else {
       store.transaction(() => leaveRequest(store, run, wish));
       const isHeeded = (): boolean =>
@@ -43,13 +47,22 @@ function request(runId: string, wish: RunRequest, options: StateOptions): Promis
 }
 
 /** With no producer to ask, we do it ourselves. */
-function carryOut(store: Store, { run, lock }: Owned, { pause, cancel, budgetUsd }: RunRequest): void {
-  if (cancel)
-    Object.assign(run, { status: 'cancelled', pauseReason: null, pauseMessage: null, finishedAt: Date.now() });
-  if (pause && run.status !== 'paused')
-    Object.assign(run, { status: 'paused', pauseReason: 'user', pauseMessage: 'Someone asked for a pause.' });
-  if (budgetUsd !== undefined) run.settings.budgetUsd = budgetUsd;
+async function carryOut(
+  store: Store,
+  { run, lock }: Owned,
+  { pause, cancel, budgetUsd }: RunRequest,
+  options: ControlOptions,
+): Promise<void> {
+  const { env = process.env, onNotice } = options;
   try {
+    if (cancel && run.totals.batched > 0)
+      onNotice?.({ level: 'info', message: 'Cancelling its batches, which can take some minutes.' });
+    if (cancel) await windDown(store, run, env, (message) => onNotice?.({ level: 'warning', message }));
+    if (cancel)
+      Object.assign(run, { status: 'cancelled', pauseReason: null, pauseMessage: null, finishedAt: Date.now() });
+    if (pause && run.status !== 'paused')
+      Object.assign(run, { status: 'paused', pauseReason: 'user', pauseMessage: 'Someone asked for a pause.' });
+    if (budgetUsd !== undefined) run.settings.budgetUsd = budgetUsd;
     store.transaction(() => {
       new Ledger(store, run).giveUpAll();
       saveRun(store, run);

@@ -1,30 +1,28 @@
-import type { Answer, Ask, BodyOf, Outcome, Standing, Tell } from '../backend/protocol.js';
-import { toNanoUsd, toUsd, worstCaseOf } from '../calls/price.js';
-import { type Bundle, modelNamed } from '../pipeline/bundle.js';
-import { type Fault, remedies } from '../providers/faults.js';
-import { type Entry, Ledger } from '../store/ledger.js';
-import { Replies } from '../store/replies.js';
+import type { Answer, Ask, Outcome, Standing, Tell } from '../backend/protocol.js';
+import type { Bundle } from '../pipeline/bundle.js';
+import { Batches } from '../store/batches.js';
+import type { Entry } from '../store/ledger.js';
 import { Reviews } from '../store/reviews.js';
-import type { PauseReason, Run } from '../store/runs.js';
+import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
-import { dollars } from '../words.js';
-import { budgetOf } from './budget.js';
-import { Health } from './health.js';
+import { tallyOf } from '../store/tallies.js';
+import { Settlement, type SettlementHost } from './settlement.js';
 
-/** Tokens that a provider adds around the messages: roles, separators, and its own words about a schema. */
-const FRAMING_BYTES = 64;
 const PARK = { kind: 'park' } as const;
+/** Providers keep a cached prefix for five minutes after its last use, at the least. */
+const WARM_FOR_MS = 4 * 60_000;
 
 /** What the desk needs from the producer around it. */
-export interface DeskHost {
+export interface DeskHost extends SettlementHost {
   /** False for a job that is not live, and for every job while the run is stopping. */
   mayCall(job: string): boolean;
-  pause(reason: PauseReason, message: string): void;
-  providerDown(model: string, fault: Fault, since: number): void;
-  warn(topic: string, message: string): void;
+  goesInBatch(ask: Ask): boolean;
+  /** The record must wait for some batch that holds no call of its own. */
+  awaitBatches(line: number, needsRoom: boolean): void;
 }
 
 interface Wait {
+  isForBudget?: boolean;
   /** Cheap to test, so that a long line costs no queries. */
   mustWait(): boolean;
 }
@@ -36,33 +34,28 @@ interface Held extends Wait {
 
 /** Decides every call from the store alone: what is known, what may be paid for, and what must wait. */
 export class Desk {
-  private readonly ledger: Ledger;
-  private readonly replies: Replies;
+  readonly books: Settlement;
   private readonly reviews: Reviews;
-  private readonly health = new Health();
-  private readonly open = new Map<string, { ask: Ask; entry: Entry }>();
-  private readonly keysInFlight = new Set<string | undefined>();
+  private readonly batches: Batches;
+  private readonly open = new Map<string, { ask: Ask; entry: Entry; claims: string[] }>();
+  /** The keys of the calls in flight, and the prefixes that they are warming. Others with the same wait for them. */
+  private readonly claimed = new Set<string>();
+  private readonly warmUntil = new Map<string, number>();
   private readonly held = new Map<string, Held>();
-  /** By step: the most that a call has cost beyond its worst case. Later calls reserve that too. */
-  private readonly overruns = new Map<string, number>();
 
   constructor(
     store: Store,
     private readonly run: Run,
-    private readonly bundle: Bundle,
+    bundle: Bundle,
     private readonly host: DeskHost,
   ) {
-    this.ledger = new Ledger(store, run);
-    this.replies = new Replies(store, run);
+    this.books = new Settlement(store, run, bundle, host);
     this.reviews = new Reviews(store, run);
-  }
-
-  private get budgetNanoUsd(): number {
-    return toNanoUsd(budgetOf(this.run.settings, this.bundle) ?? Number.POSITIVE_INFINITY);
+    this.batches = new Batches(store, run);
   }
 
   get isHoldingForBudget(): boolean {
-    return [...this.held.values()].some(({ ask }) => !this.keysInFlight.has(ask.key));
+    return [...this.held.values()].some(({ isForBudget }) => isForBudget);
   }
 
   /** `answer` is called at once, or when what the call waits for has happened. */
@@ -80,30 +73,10 @@ export class Desk {
   tell(tell: Tell): Standing | null {
     const { ask, exchange, isFinal } = tell;
     // A worker that was given up for dead may still bring a reply, and that was paid for.
-    const entry = this.close(ask, tell.callId) ?? this.ledger.givenUp(ask.line, tell.callId);
+    const entry = this.close(ask, tell.callId) ?? this.books.ledger.givenUp(ask.line, tell.callId);
     if (!entry) return isFinal ? this.standing(ask) : null;
-    if (!exchange) {
-      this.ledger.erase(entry);
-      return PARK;
-    }
-    const cost = this.ledger.settle(entry, tell, exchange, ask.model && modelNamed(this.bundle, ask.model.name).price);
-    if (cost) this.watchCost(ask, entry, cost.paid);
-    const service = ask.model?.name ?? ask.service;
-    if (service && this.isProvidersFault(tell, service, exchange.fault)) return PARK;
-    const paid = exchange.usage && {
-      usage: exchange.usage,
-      listNanoUsd: cost?.list,
-      latencyMs: Math.round(tell.latencyMs),
-    };
-    return !isFinal || this.replies.save(ask, exchange as Outcome, paid) ? null : this.standing(ask);
-  }
-
-  mark(request: BodyOf<'mark'>): void {
-    this.ledger.mark(request);
-  }
-
-  withdraw(line: number, places: readonly string[]): void {
-    for (const place of places) this.replies.withdraw(line, place);
+    if (ask.prefix && exchange?.usage) this.warmUntil.set(ask.prefix, Date.now() + WARM_FOR_MS);
+    return this.books.settle(entry, tell, !this.host.mayCall(ask.job)) ? null : this.standing(ask);
   }
 
   /** Answers the held asks that now can be. */
@@ -118,136 +91,86 @@ export class Desk {
     for (const { ask, entry } of this.open.values()) {
       if (job !== undefined && ask.job !== job) continue;
       this.close(ask, entry.id);
-      this.ledger.giveUp(entry);
+      this.books.ledger.giveUp(entry);
     }
-    if (job === undefined) this.ledger.giveUpAll();
+    if (job === undefined) this.books.ledger.giveUpAll();
   }
 
   private decide(id: string, ask: Ask): Answer | Wait {
+    const { replies, health } = this.books;
     const repeated = this.open.get(id);
     if (repeated) return { kind: 'go', callId: repeated.entry.id };
-    const known = this.replies.at(ask.line, ask.place)?.outcome ?? this.replies.reuse(ask);
+
+    const known = replies.at(ask.line, ask.place)?.outcome ?? replies.reuse(ask);
     if (known) return { kind: 'known', outcome: known };
     if (!this.host.mayCall(ask.job)) return PARK;
     if (ask.review) {
       const text = this.reviews.ask(ask, ask.review);
       return text === undefined ? PARK : this.settleAs(ask, { text });
     }
-    if (ask.hasFallback && ask.model && this.health.isSpared(ask.model.name))
+    const holder = this.run.totals.batched > 0 ? this.batches.holderOf(ask) : undefined;
+    if (holder !== undefined && holder !== ask.line) this.host.awaitBatches(ask.line, false);
+    if (holder !== undefined) return PARK;
+    if (ask.hasFallback && ask.model && health.isSpared(ask.model.name))
       return this.settleAs(ask, { fault: { category: 'unavailable', message: 'It seems to be down.' } });
-    if (this.keysInFlight.has(ask.key)) return { mustWait: () => this.keysInFlight.has(ask.key) };
+    return this.admit(id, ask);
+  }
 
-    const worst = this.worstCase(ask);
-    if (worst && !this.fits(worst)) return this.waitForBudget(worst);
+  private admit(id: string, ask: Ask): Answer | Wait {
+    const { ledger, budget } = this.books;
+    const inBatch = this.host.goesInBatch(ask);
+    // In a cold burst, every call would pay to write the same prefix.
+    const isCold = !inBatch && ask.prefix !== undefined && Date.now() > (this.warmUntil.get(ask.prefix) ?? 0);
+    const claims = [ask.key, isCold && ask.prefix].filter((claim) => typeof claim === 'string');
+    const mustWait = (): boolean => claims.some((claim) => this.claimed.has(claim));
+    if (mustWait()) return { mustWait };
+
+    const worst = budget.worstCaseOf(ask, inBatch);
+    if (worst && !budget.fits(worst)) return this.waitForBudget(ask, worst);
+    if (inBatch && !ask.batchable?.request) return { kind: 'defer' };
     // The row is committed before the answer leaves: otherwise fifty calls would all see the same last dollar.
-    const entry = this.ledger.open(ask, worst);
-    this.open.set(id, { ask, entry });
-    if (ask.key !== undefined) this.keysInFlight.add(ask.key);
+    const entry = ledger.open(ask, worst, inBatch ? 'batched' : 'open');
+    if (inBatch) {
+      this.batches.defer(ask, entry.id);
+      tallyOf(this.run, ask).promptBytes = ask.model?.promptBytes;
+      return PARK;
+    }
+    this.open.set(id, { ask, entry, claims });
+    for (const claim of claims) this.claimed.add(claim);
     return { kind: 'go', callId: entry.id };
+  }
+
+  /** Calls nearly always cost less than their worst case, so there may be room once those under way settle. */
+  private waitForBudget({ line }: Ask, worst: number): Answer | Wait {
+    const [{ totals }, { budget }] = [this.run, this.books];
+    const mustWait = (): boolean => totals.openNanoUsd > 0 && !budget.fits(worst);
+    if (mustWait()) return { mustWait, isForBudget: true };
+    if (totals.batchedNanoUsd > 0) this.host.awaitBatches(line, true);
+    else this.host.pause('budget', budget.refusalOf(worst));
+    return PARK;
   }
 
   /** For an outcome that no call brought. */
   private settleAs(ask: Ask, outcome: Outcome): Answer {
-    this.replies.save({ ...ask, key: undefined }, outcome);
+    this.books.replies.save({ ...ask, key: undefined }, outcome);
     return { kind: 'known', outcome };
   }
 
   private close(ask: Ask, callId: number): Entry | undefined {
     const id = idOf(ask);
-    const entry = this.open.get(id)?.entry;
+    const { entry, claims = [] } = this.open.get(id) ?? {};
     if (entry?.id !== callId) return undefined;
     this.open.delete(id);
-    this.keysInFlight.delete(ask.key);
+    for (const claim of claims) this.claimed.delete(claim);
     return entry;
   }
 
   private standing({ line, place }: Ask): Standing {
-    const outcome = this.replies.at(line, place)?.outcome;
+    const outcome = this.books.replies.at(line, place)?.outcome;
     return outcome ? { kind: 'known', outcome } : PARK;
-  }
-
-  private worstCase({ model, step }: Ask): number | null {
-    const price = model && modelNamed(this.bundle, model.name).price;
-    return price
-      ? worstCaseOf(price, model.promptBytes + FRAMING_BYTES, model.maxTokens) + (this.overruns.get(step) ?? 0)
-      : null;
-  }
-
-  private fits(nanoUsd: number): boolean {
-    return this.ledger.committedNanoUsd + nanoUsd <= this.budgetNanoUsd;
-  }
-
-  /** Open calls nearly always cost less than their worst case, so there may be room once they settle. */
-  private waitForBudget(worst: number): Answer | Wait {
-    const { totals } = this.run;
-    const mustWait = (): boolean => totals.openNanoUsd > 0 && !this.fits(worst);
-    if (mustWait()) return { mustWait };
-
-    const [budget, left, next] = [
-      this.budgetNanoUsd,
-      Math.max(0, this.budgetNanoUsd - this.ledger.committedNanoUsd),
-      worst,
-    ].map((nanoUsd) => dollars(toUsd(nanoUsd)));
-    this.host.pause('budget', `The budget of ${budget} has ${left} left, and the next call could cost up to ${next}.`);
-    return PARK;
-  }
-
-  private watchCost({ step }: Ask, { worstNanoUsd }: Entry, cost: number): void {
-    const { warnAboveUsd } = this.bundle.cost;
-    if (cost > toNanoUsd(warnAboveUsd)) {
-      this.host.warn(
-        `dear ${step}`,
-        `A call of step "${step}" cost ${dollars(toUsd(cost))}, above warn_above_usd (${dollars(warnAboveUsd)}).`,
-      );
-    }
-    if (worstNanoUsd === null || cost <= worstNanoUsd) return;
-    this.overruns.set(step, Math.max(this.overruns.get(step) ?? 0, cost));
-    if (Number.isFinite(this.budgetNanoUsd)) {
-      this.host.warn(
-        `overrun ${step}`,
-        `The provider billed step "${step}" for more tokens than its prompt and max_tokens allow. Later calls reserve more of the budget.`,
-      );
-    }
-  }
-
-  /** A fault that is not the record's own stops the run, and leaves the record to be tried again. */
-  private isProvidersFault(
-    { ask, callId, isFirstAttempt, isFinal }: Tell,
-    model: string,
-    fault: Fault | undefined,
-  ): boolean {
-    const remedy = fault && remedies[fault.category];
-    if (!fault || remedy === 'fail') this.health.answered(model, callId);
-    if (fault && remedy === 'pause') {
-      if (this.host.mayCall(ask.job))
-        this.host.pause('provider', ask.model ? pauseMessage(this.bundle, model, fault) : `${model}: ${fault.message}`);
-      return true;
-    }
-    if (!fault || remedy !== 'retry' || fault.isRecordsOwn) return false;
-
-    // A call that failed in an earlier run too says more about itself than about the provider.
-    if (fault.category !== 'unreachable' && this.replies.failedInEarlierRun(ask)) return false;
-    if (isFirstAttempt) this.health.failed(model, callId);
-    if (!isFinal || ask.hasFallback || (fault.category !== 'unreachable' && !this.health.seemsDown(model)))
-      return false;
-    this.host.providerDown(model, fault, this.health.downSince(model));
-    return true;
   }
 }
 
 function idOf({ job, line, place }: Ask): string {
   return `${job} ${line} ${place}`;
-}
-
-function pauseMessage(bundle: Bundle, name: string, { category, message }: Fault): string {
-  const { keyVariable, baseUrl, model } = modelNamed(bundle, name);
-  const advice: Partial<Record<Fault['category'], string>> = {
-    missing_key: 'Set it there, or use --simulate to try the pipeline for free.',
-    authentication: keyVariable
-      ? `Check the key in ${keyVariable}.`
-      : 'No key is sent to a base_url unless the model has an api_key_env.',
-    out_of_credit: "Add credit, or raise the account's spending limit.",
-    unknown_model: `Check that ${baseUrl} is the right address and serves "${model}".`,
-  };
-  return `${name}: ${message.replace(/\.?$/, '.')} ${advice[category]}`;
 }

@@ -16,7 +16,7 @@ const AUDIT_EVERY_TICKS = 4;
 export interface DispatcherHost {
   recordEnded(line: number, result: Result): void;
   /** Returns whether the record waits for something that takes long, and will be woken. */
-  recordParked?(line: number): boolean;
+  recordParked(line: number): boolean;
   /** Nothing more is expected from this job. */
   jobClosed(job: string): void;
   warn(topic: string, message: string): void;
@@ -107,7 +107,7 @@ export class Dispatcher {
     const job = this.live.get(id);
     if (!job?.lines.delete(line)) return;
     if (ending.status !== 'parked') this.settle(line, ending);
-    else if (this.host.recordParked?.(line)) this.backlog.shelve(line);
+    else if (this.host.recordParked(line)) this.backlog.shelve(line);
     else this.backlog.putBack(line);
     if (job.lines.size === 0) this.close(job);
   }

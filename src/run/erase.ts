@@ -1,3 +1,4 @@
+import { openBatchesError } from '../batches/report.js';
 import { RowmillError } from '../errors.js';
 import { deleteReplies, eraseRecord, type RecordAddress, repliesOf, withCopies } from '../store/erasure.js';
 import { type Lock, tryLock } from '../store/lock.js';
@@ -44,7 +45,10 @@ export function erase(store: Store, erasure: Erasure): Erased {
   }
 }
 
-function lockOf(store: Store, { id }: Run): Lock {
+function lockOf(store: Store, run: Run): Lock {
+  const { id, totals } = run;
+  // Their results would bring the text back.
+  if (totals.batched > 0) throw openBatchesError(run);
   const lock = tryLock(store.dir, id);
   if (lock) return lock;
   throw new RowmillError(

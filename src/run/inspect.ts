@@ -1,42 +1,20 @@
-import { type Call, type Gate, textOf } from '../calls/gate.js';
 import { type Cause, RowmillError } from '../errors.js';
 import { compileJudge } from '../evals/judge.js';
 import { type Example, exampleOf } from '../evals/summary.js';
-import { PARKED, type Parked } from '../graph/graph.js';
 import { parseJson, toJson } from '../json.js';
 import type { StateOptions } from '../options.js';
 import { compilePipeline } from '../pipeline/compile.js';
-import type { Message } from '../providers/provider.js';
 import type { Passage } from '../retrieval/collection.js';
 import type { Transition } from '../steps/step-type.js';
 import { Notes } from '../steps/step-type.js';
-import { type Attempt, attemptsAt, costOfRecord } from '../store/ledger-reports.js';
+import { costOfRecord } from '../store/ledger-reports.js';
 import { causesOf, Records, type StoredRecord } from '../store/records.js';
-import { Replies } from '../store/replies.js';
 import { bundleOf, type Run } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import type { Store } from '../store/store.js';
-import { shorten } from '../words.js';
 import { subjectOf } from './quality.js';
+import { type InspectedCall, replayGate } from './replay-gate.js';
 import { withRun } from './reports.js';
-
-export interface InspectedCall {
-  step: string;
-  /** The step, with the item in a fan-out and the number of a re-ask: `verdicts[2]#1`. */
-  place: string;
-  /** An embedding, a search or a reranking is a `request`. */
-  kind: 'chat' | 'request' | 'code' | 'review';
-  model: string | null;
-  messages: Message[] | null;
-  reply: string | null;
-  /** Why the reply was rejected, or the call failed. */
-  problem: string | null;
-  /** What had to be done to read the reply. */
-  repairs: string | null;
-  /** The reply came from another record or run, and cost this one nothing. */
-  reused: boolean;
-  attempts: Attempt[];
-}
 
 export interface Inspection {
   run_id: string;
@@ -106,49 +84,4 @@ function findRecord(store: Store, run: Run, which: { line: number } | { key: str
   const hint = 'key' in which && !bundleOf(store, run).key ? ' Its pipeline names no key, so give a line number.' : '';
   const wanted = 'key' in which ? `with the key "${which.key}"` : `at line ${which.line}`;
   throw new RowmillError('unknown_record', `Run ${run.id} has no record ${wanted}.${hint}`);
-}
-
-/** Answers from the store alone, and writes down what it is asked. It runs no code step and makes no call. */
-function replayGate(store: Store, run: Run, line: number, calls: InspectedCall[]): Gate {
-  const replies = new Replies(store, run);
-
-  async function replay(
-    { step, place }: Pick<Call, 'step' | 'place'>,
-    kind: InspectedCall['kind'],
-    model: string | null,
-    messages: Message[] | null,
-  ): Promise<string | Parked> {
-    const { outcome, isReused = false } = replies.at(line, place) ?? {};
-    const attempts = attemptsAt(store, run, line, place);
-    calls.push({
-      step,
-      place,
-      kind,
-      model: model ?? attempts[0]?.model ?? null,
-      messages,
-      reply:
-        outcome?.text === undefined ? null : shorten(outcome.text, kind === 'request' ? 500 : Number.POSITIVE_INFINITY),
-      problem: outcome?.fault?.message ?? null,
-      repairs: null,
-      reused: isReused,
-      attempts,
-    });
-    return outcome ? textOf(outcome) : PARKED;
-  }
-
-  return {
-    chat: (call, { model }, messages) => replay(call, 'chat', model.name, [...messages]),
-    request: (call, { name }) => replay(call, 'request', name, null),
-    async compute(call) {
-      for (const place of replies.placesWithin(line, call.place))
-        await replay({ ...call, place }, 'chat', null, null).catch(() => {});
-      return replay(call, 'code', null, null);
-    },
-    review: (call) => replay(call, 'review', null, null),
-    image: async (name) => name,
-    mark(place, mark, message) {
-      for (const call of calls) if (call.place === place) call[mark === 'rejected' ? 'problem' : 'repairs'] = message;
-    },
-    withdraw() {},
-  };
 }

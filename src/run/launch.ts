@@ -1,3 +1,4 @@
+import { mindOpenBatches } from '../batches/report.js';
 import { hashOf } from '../hash.js';
 import { stateDirOf } from '../options.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
@@ -63,7 +64,10 @@ async function fillOrFind(
       ? hashOf(JSON.stringify([pipelineHash, hash, settings.output, settings.reusesEarlierRuns]))
       : null;
     const earlier = identity && unfinishedRuns(store).find((other) => other.identity === identity && mayResume(other));
-    if (!earlier) ifNew?.();
+    if (!earlier) {
+      for (const warning of mindOpenBatches(store, draft.run)) reporter.warn(warning);
+      ifNew?.();
+    }
     owned = earlier ? takeOver(store, earlier) : draft;
     Object.assign(owned.run, { identity, settings: { ...owned.run.settings, keep: undefined, ...settings } });
     return owned;

@@ -1,21 +1,28 @@
 import type { Backend, Letter } from '../backend/backend.js';
+import type { InputRecord } from '../backend/protocol.js';
 import { type Request, type Response, TICK_MS, type Wait } from '../backend/protocol.js';
+import { batchReportOf, waveInWords } from '../batches/report.js';
+import { Waves } from '../batches/waves.js';
+import type { Environment } from '../environment.js';
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { Records, type Result } from '../store/records.js';
-import { Reviews } from '../store/reviews.js';
+import type { PauseReason } from '../store/runs.js';
 import { pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { noteMoment } from '../store/vitals.js';
 import { count } from '../words.js';
 import { Brake, type Halt } from './brake.js';
+import { Calibration, ruleFor } from './calibration.js';
 import { Desk } from './desk.js';
 import { Dispatcher } from './dispatcher.js';
 import type { Reporter } from './events.js';
 import { allowedFailures, FailureRate } from './failure-rate.js';
+import type { Feed } from './feed.js';
 import { readImage } from './image-folder.js';
 import { Monitor } from './monitor.js';
 import { Quality } from './quality.js';
+import { Shelf } from './shelf.js';
 
 export interface ProducerSetup {
   store: Store;
@@ -23,6 +30,7 @@ export interface ProducerSetup {
   bundle: Bundle;
   backend: Backend;
   reporter: Reporter;
+  env: Environment;
   /** The concurrency of the worker in this process, if there is one. */
   ownSlots?: number;
   graceMs: number;
@@ -39,7 +47,9 @@ export class Producer {
   /** Records to run, and records to judge. */
   private readonly dispatchers: [Dispatcher, Dispatcher];
   private readonly records: Records;
-  private readonly reviews: Reviews;
+  private readonly shelf: Shelf;
+  private readonly waves: Waves;
+  private readonly calibration: Calibration;
   private readonly brake: Brake;
   private readonly monitor: Monitor;
   private readonly failureRate: FailureRate;
@@ -53,7 +63,10 @@ export class Producer {
     const { store, run, bundle, backend, reporter } = setup;
     const warn = (topic: string, message: string): void => reporter.warn(message, topic);
     this.records = new Records(store, run);
-    this.reviews = new Reviews(store, run);
+    this.shelf = new Shelf(store, run, () => this.dispatchers.map(({ backlog }) => backlog));
+    this.calibration = new Calibration(store, run, bundle, (message) => reporter.info(message));
+    const pause = (reason: PauseReason, message: string): void =>
+      this.brake.apply({ status: 'paused', reason, message });
     this.monitor = new Monitor(store, run, bundle);
     this.brake = new Brake(setup.graceMs, setup.patienceMs);
     this.failureRate = new FailureRate(
@@ -63,29 +76,41 @@ export class Producer {
     );
     this.desk = new Desk(store, run, bundle, {
       mayCall: (job) => this.mayCall(job),
-      pause: (reason, message) => this.brake.apply({ status: 'paused', reason, message }),
+      goesInBatch: (ask) => this.waves.takes(ask) && !this.quality.isSampled(ask.line),
+      awaitBatches: (line, needsRoom) => this.shelf.awaitBatches(line, needsRoom),
+      pause,
       providerDown: (model, fault, since) => {
         warn(`down ${model} ${since}`, `${model} seems to be down. ${fault.message} The run waits, and tries again.`);
         this.brake.providerDown(model, fault, since);
       },
       warn,
     });
-    this.quality = new Quality(store, run, bundle.evaluation, {
-      pause: (message) => this.brake.apply({ status: 'paused', reason: 'quality', message }),
+    this.quality = new Quality(store, run, bundle.evaluation, { pause: (message) => pause('quality', message), warn });
+    this.waves = new Waves(store, run, bundle, this.desk.books, setup.env, {
+      pause,
       warn,
+      commit: (change) => this.step(change),
+      landed: (line) => this.shelf.wake(line),
+      onArrivals: () => this.shelf.wakeBystanders(),
+      isStalled: () => this.isStalled,
+      mayCall: () => !this.brake.isOn,
     });
+    const toRun: Feed = {
+      fresh: () => (this.shelf.needsRoom ? [] : (this.calibration.feed ?? this.quality.toRun).fresh()),
+      at: (line) => this.records.at(line) as InputRecord,
+    };
     const about = { id: run.id, bundleHash: hashOf(JSON.stringify(bundle)) };
-    const host = { jobClosed: (job: string) => this.closedJobs.push(job), warn };
+    const host = {
+      jobClosed: (job: string) => this.closedJobs.push(job),
+      recordParked: (line: number) => this.recordParked(line),
+      warn,
+    };
     this.dispatchers = [
       new Dispatcher(
         backend.queues.enrich,
-        this.quality.toRun,
+        toRun,
         { ...about, pending: pendingOf(run.totals) },
-        {
-          ...host,
-          recordEnded: (line, result) => this.recordEnded(line, result),
-          recordParked: (line) => this.recordParked(line),
-        },
+        { ...host, recordEnded: (line, result) => this.recordEnded(line, result) },
       ),
       new Dispatcher(
         backend.queues.eval,
@@ -94,6 +119,11 @@ export class Producer {
         { ...host, recordEnded: (line, result) => this.quality.judged(line, result) },
       ),
     ];
+  }
+
+  /** Between events, when every record that can go out has. */
+  private get isStalled(): boolean {
+    return !this.brake.isOn && this.dispatchers.every(({ isIdle }) => isIdle);
   }
 
   private get isFinished(): boolean {
@@ -110,12 +140,16 @@ export class Producer {
         this.step(() => {
           noteMoment(store, run, true);
           this.desk.giveUp();
+          this.waves.releaseQueued();
+          this.calibration.start();
           this.quality.start();
         });
+        this.waves.start((error) => this.fail(error));
         backend.mail.listen<Request>(run.id, (letters) => this.step(() => this.receive(letters)));
       });
     } finally {
       clearInterval(ticker);
+      await this.waves.stop();
     }
   }
 
@@ -136,8 +170,9 @@ export class Producer {
     this.finish = undefined;
   }
 
-  private step(event: () => void): void {
-    if (!this.finish) return;
+  /** Returns whether the event was committed. */
+  private step(event: () => void): boolean {
+    if (!this.finish) return false;
     const { store, run, backend } = this.setup;
     try {
       const isOver = store.transaction(() => {
@@ -153,8 +188,10 @@ export class Producer {
       } else if (!this.brake.isOn) {
         for (const dispatcher of this.dispatchers) dispatcher.fill();
       }
+      return true;
     } catch (error) {
       this.fail(error);
+      return false;
     }
   }
 
@@ -170,6 +207,7 @@ export class Producer {
       this.brake.isOverdue;
     if (isOver) {
       this.desk.giveUp();
+      this.waves.releaseQueued();
       noteMoment(store, run, false);
     }
     saveTotals(store, run);
@@ -197,11 +235,13 @@ export class Producer {
         this.monitor.told(body);
         return this.desk.tell(body);
       case 'mark':
-        return this.desk.mark(body);
+        return this.desk.books.ledger.mark(body);
+      case 'cascade':
+        return ruleFor(this.setup.store, this.setup.run, body.line, body.step);
       case 'image':
         return readImage(this.setup.bundle.imageFolder, body);
       case 'withdraw':
-        return this.desk.withdraw(body.line, body.places);
+        return this.desk.books.replies.withdraw(body.line, body.places);
       case 'end':
         return this.holderOf(body.job)?.end(body.job, body.line, body.ending);
       case 'claim':
@@ -231,24 +271,28 @@ export class Producer {
     if (result.status === 'failed') this.setup.reporter.logger.debug({ line, ...result.cause }, 'a record failed');
     const message = this.failureRate.note(result.status === 'failed');
     if (message) this.brake.apply({ status: 'paused', reason: 'failures', message });
+    this.calibration.recordEnded(line, result.trials);
     this.quality.recordEnded(line);
   }
 
   private recordParked(line: number): boolean {
-    const awaitsPerson = this.reviews.isOpenAt(line);
-    if (awaitsPerson) this.quality.passOver(line);
-    return awaitsPerson;
+    if (!this.shelf.awaitsPerson(line)) return this.shelf.awaitsBatch(line);
+    this.quality.passOver(line);
+    this.calibration.passOver(line);
+    return true;
   }
 
-  /** With no job out, and none to wake, all that is left waits for a person. */
   private lookAtShelf(): void {
-    const { backlog } = this.dispatchers[0];
-    if (backlog.shelvedCount === 0) return;
-    const woken = this.reviews.takeAnswered();
-    for (const line of woken) backlog.wake(line);
-    if (woken.length > 0 || this.brake.isOn || !this.dispatchers.every(({ isIdle }) => isIdle)) return;
-    const message = `${count(backlog.shelvedCount, 'record waits', 'records wait')} for a person.`;
-    this.brake.apply({ status: 'paused', reason: 'review', message });
+    const { size } = this.shelf;
+    const awaitsOnlyPeople = size > 0 && this.isStalled && this.setup.run.totals.batched === 0;
+    if (this.setup.run.totals.batched === 0) this.shelf.wakeBystanders();
+    this.shelf.wakeAnswered();
+    if (awaitsOnlyPeople && this.shelf.size === size)
+      this.brake.apply({
+        status: 'paused',
+        reason: 'review',
+        message: `${count(size, 'record waits', 'records wait')} for a person.`,
+      });
   }
 
   private tick(): void {
@@ -281,6 +325,7 @@ export class Producer {
     if (pause) this.brake.apply({ status: 'paused', reason: 'user', message: 'Someone asked for a pause.' });
     if (budgetUsd === undefined) return;
     run.settings.budgetUsd = budgetUsd;
+    this.shelf.wakeBystanders();
     saveRun(store, run);
   }
 
@@ -290,7 +335,11 @@ export class Producer {
     const workers = [...running.workers, ...judging.workers];
     if (!backend.isConnected) return { kind: 'redis', words: 'Redis to come back' };
     if (this.brake.waitingFor) return this.brake.waitingFor;
-    const awaitsJudge = !judging.isIdle && (running.isIdle || this.quality.toRun.isHeld);
+    if (run.totals.batched > 0 && this.isStalled) {
+      const open = batchReportOf(this.setup.store, run)?.waves.filter((wave) => wave.open.length > 0) ?? [];
+      return { kind: 'batch', words: open.map(waveInWords).join(' and ') || 'a batch to be sent' };
+    }
+    const awaitsJudge = !judging.isIdle && (running.isIdle || this.quality.isHoldingBulk);
     if (awaitsJudge && judging.workers.size === 0 && running.isIdle)
       return { kind: 'judge', words: 'a worker on the eval queue' };
     if (workers.length === 0) return { kind: 'workers', words: 'workers' };

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { openBatchesError } from '../batches/report.js';
 import { RowmillError } from '../errors.js';
 import { checkNumber, type StateOptions, stateDirOf } from '../options.js';
 import { age } from '../pipeline/config.js';
@@ -84,6 +85,8 @@ function checkChoice({ runs, olderThan, eraseKeys, eraseLines }: PruneOptions): 
 async function deleteRuns(store: Store, named: Run[] | undefined, options: PruneOptions): Promise<Changes> {
   const live = named?.find((run) => isLive(store, run));
   if (live) throw isRunning(live);
+  const batching = named?.find(({ totals }) => totals.batched > 0);
+  if (batching) throw openBatchesError(batching);
   const before = named ? 0 : Date.now() - age.parse(options.olderThan ?? '30d');
   const runs = named ?? storedRuns(store).filter((run) => isOld(run, before) && !isPinned(store, run));
   let replies = options.replies ? chooseReplies(store, { runs, before }) : 0;

@@ -21,7 +21,6 @@ export interface QualityHost {
 
 /** The gate on a run's quality: it sends the sample ahead, has it judged, and takes the verdicts in the sample's order. */
 export class Quality {
-  readonly toRun: PacedFeed;
   readonly toJudge: Feed;
   private readonly records: Records;
   private readonly sample: Sampled[];
@@ -31,6 +30,7 @@ export class Quality {
   private readonly detector: BreachDetector;
   /** They wait for a person. The gate does not, and they count in the final verdict alone. */
   private readonly passedOver = new Set<number>();
+  private paced?: PacedFeed;
   private taken = 0;
   private verdicts: number;
 
@@ -51,19 +51,34 @@ export class Quality {
       drift: this.sample.length - this.firstSize,
     });
 
+    this.toJudge = listFeed(this.finished, (line) => ({
+      line,
+      raw: toJson(subjectOf(this.records, this.byLine.get(line) as Sampled)),
+    }));
+  }
+
+  /** Made when it is first needed, from what is pending then. */
+  get toRun(): Feed {
+    if (this.paced) return this.paced;
+    const { totals } = this.run;
     const sample = this.sample.map(({ line }) => ({ line, isPending: !this.records.at(line)?.status }));
-    const size = run.totals.records - sample.length;
-    const ended = size - pendingOf(run.totals) + sample.filter(({ isPending }) => isPending).length;
-    this.toRun = new PacedFeed(pendingFeed(this.records), {
+    const size = totals.records - sample.length;
+    const ended = size - pendingOf(totals) + sample.filter(({ isPending }) => isPending).length;
+    this.paced = new PacedFeed(pendingFeed(this.records), {
       sample,
       firstSize: this.firstSize,
       bulk: { size, ended },
       taken: () => this.taken,
     });
-    this.toJudge = listFeed(this.finished, (line) => ({
-      line,
-      raw: toJson(subjectOf(this.records, this.byLine.get(line) as Sampled)),
-    }));
+    return this.paced;
+  }
+
+  get isHoldingBulk(): boolean {
+    return this.paced?.isHeld ?? false;
+  }
+
+  isSampled(line: number): boolean {
+    return this.byLine.has(line);
   }
 
   get unjudged(): number {

@@ -1,4 +1,5 @@
 import type { Wait } from '../backend/protocol.js';
+import { type BatchReport, batchReportOf } from '../batches/report.js';
 import { toUsd } from '../calls/price.js';
 import { type Evaluation, evaluationOf } from '../evals/summary.js';
 import { isLocked } from '../store/lock.js';
@@ -14,6 +15,7 @@ import {
   type Totals,
 } from '../store/runs.js';
 import type { Store } from '../store/store.js';
+import type { Cascade } from '../store/tallies.js';
 import { vitalsOf } from '../store/vitals.js';
 import { budgetOf } from './budget.js';
 import { allowedFailures } from './failure-rate.js';
@@ -45,6 +47,9 @@ export interface Receipt {
   eval: Evaluation | null;
   /** Null unless it is running. `bottleneck.words` follow "waiting for". */
   pace: { records_per_second: number; seconds_left: number | null; bottleneck: Wait } | null;
+  /** Null unless it has used batches. */
+  batches: BatchReport | null;
+  cascades: Cascade[];
   /** The answers and the cost are made up. */
   simulated: boolean;
   input: string;
@@ -106,6 +111,8 @@ export function receiptOf(store: Store, run: Run): Receipt {
     pace: vitals
       ? { records_per_second: vitals.recordsPerSecond, seconds_left: vitals.secondsLeft, bottleneck: vitals.bottleneck }
       : null,
+    batches: batchReportOf(store, run),
+    cascades: run.cascades,
     simulated: settings.simulated,
     input: settings.input,
     output: settings.output ?? null,

@@ -21,7 +21,7 @@ export async function retryFailures(runId: string, options: ResumeOptions = {}):
     throw new RowmillError('bad_argument', `Run ${source.id} is not a finished run of a dataset with failed records.`);
 
   const { budgetUsd = settings.budgetUsd } = options;
-  const own = { ...settings, reusesEarlierRuns: true, overrulesQuality: false };
+  const own = { ...settings, reusesEarlierRuns: true, overrulesQuality: false, deadlineAt: undefined };
   return launch({ bundle, warnings: [] }, own, { ...options, budgetUsd }, async (store, run, breathe) => {
     const { lastLine } = new Records(store, source);
     for (let after = 0; after < lastLine; after += LINES_AT_ONCE) {
@@ -33,6 +33,7 @@ export async function retryFailures(runId: string, options: ResumeOptions = {}):
       breathe();
       await nextTurn();
     }
+    run.cascades = source.cascades.map((cascade) => ({ ...cascade, accepted: 0, escalated: 0, without_confidence: 0 }));
     // The verdicts on unchanged outputs are reused, like any reply.
     store.transaction(() => {
       for (const { line } of new Samples(store, source).all()) new Samples(store, run).add(line);

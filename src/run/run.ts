@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { rowsOf } from '../dataset/rows.js';
+import { RowmillError } from '../errors.js';
 import { canJudge } from '../evals/config.js';
 import { drawSample } from '../evals/sample.js';
 import { checkNumber } from '../options.js';
@@ -48,7 +49,9 @@ export async function run(options: RunOptions): Promise<Receipt> {
     reusesEarlierRuns: cache,
   } as const;
 
-  return launch(pipeline, settings, options, async (store, draft, breathe) => {
+  if (options.deadline !== undefined && !options.batch)
+    throw new RowmillError('bad_argument', '--deadline is for a run with --batch.');
+  return launch(pipeline, settings, { ...options, batch: options.batch ?? false }, async (store, draft, breathe) => {
     const imported = await importRows(
       store,
       draft,

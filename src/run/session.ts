@@ -1,6 +1,8 @@
 import type { Backend } from '../backend/backend.js';
 import { localBackend } from '../backend/local.js';
 import type { QueueName } from '../backend/protocol.js';
+import { deadlineOf } from '../batches/deadline.js';
+import { windDown } from '../batches/wind-down.js';
 import { RowmillError } from '../errors.js';
 import { canJudge } from '../evals/config.js';
 import { checkNumber, type StateOptions, type WorkOptions, type WorkSettings, workSettingsOf } from '../options.js';
@@ -36,6 +38,12 @@ export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
   patienceSeconds?: number;
   /** Told when the run pauses or finishes; null for nobody. Default: `ROWMILL_WEBHOOK_URL`. */
   webhook?: string | null;
+  /** Use the providers' batch APIs. Default: false, or on `resume`, as before. */
+  batch?: boolean;
+  /** How often open batches are asked after. Default: 30. */
+  pollSeconds?: number;
+  /** When a batch run should be done: a span such as `6h`, a time such as `07:30`, or a date. Default: none. */
+  deadline?: string | Date;
   /** A `serve` on the same state folder takes the run up again if it is interrupted. Default: false. */
   keptByServer?: boolean;
   /** Stops the run, which can then be resumed. */
@@ -68,7 +76,9 @@ export class Session {
     checkNumber('budgetUsd', options.budgetUsd ?? undefined, { least: 0 });
     checkNumber('workers', options.workers, { least: 0, whole: true });
     checkNumber('patienceSeconds', options.patienceSeconds, { least: 0 });
+    checkNumber('pollSeconds', options.pollSeconds, { least: 0.01 });
     allowedFailures(options.maxFailed, 0);
+    if (options.deadline !== undefined) deadlineOf(options.deadline);
     const webhook = webhookOf(options.webhook, env);
 
     const unfilled = await unfilledCollections(bundle, store.dir, env);
@@ -83,7 +93,10 @@ export class Session {
       ? new ProcessCrew(backend, work, options.workers, queuesOf(bundle))
       : inProcessCrew(backend, { ...work, observers: tracing && [tracing.observer] });
     try {
-      const problems = (await crew.makesCalls()) ? bundle.models.flatMap((model) => keyProblem(model, env) ?? []) : [];
+      const problems =
+        options.batch || (await crew.makesCalls())
+          ? bundle.models.flatMap((model) => keyProblem(model, env) ?? [])
+          : [];
       if (problems.length > 0) {
         const fix =
           'Set the key in the environment or in .env, or add --simulate to try the pipeline for free with made-up answers.';
@@ -124,6 +137,9 @@ export class Session {
       this.begin(run);
       const hasWork = pendingOf(run.totals) > 0 || !new Samples(this.store, run).areAllJudged;
       const halt = hasWork ? await this.produce(run, overrulesFailures, span) : undefined;
+      // A record can end, by a failed branch, with another of its calls still in a batch.
+      if (!halt || halt.status === 'cancelled')
+        await windDown(this.store, run, this.work.env, (message) => this.reporter.warn(message));
       if (!halt && run.settings.output) {
         this.reporter.progress(run, 'the output to be written');
         await writeOutput(this.store, run, run.settings.output);
@@ -144,12 +160,14 @@ export class Session {
 
   private begin(run: Run): void {
     const { budgetUsd = run.settings.budgetUsd, maxFailed = run.settings.maxFailed } = this.options;
+    const { batch = run.settings.batch, pollSeconds = run.settings.pollSeconds, deadline, keptByServer } = this.options;
+    const deadlineAt = deadline === undefined ? run.settings.deadlineAt : deadlineOf(deadline);
     const isNew = run.status === 'importing';
     Object.assign(run, {
       status: 'running',
       pauseReason: null,
       pauseMessage: null,
-      settings: { ...run.settings, budgetUsd, maxFailed, keptByServer: this.options.keptByServer },
+      settings: { ...run.settings, budgetUsd, maxFailed, keptByServer, batch, pollSeconds, deadlineAt },
     });
     this.store.transaction(() => {
       saveBundle(this.store, run, this.bundle);
@@ -172,6 +190,15 @@ export class Session {
       const flags = idle.length < queuesOf(bundle).length ? ` --queues ${idle}` : '';
       reporter.info(`Waiting for workers. Start one with "rowmill worker${flags}" and the same Redis.`);
     }
+    if (run.settings.batch) {
+      const live = [
+        ...bundle.models.filter((model) => !model.batch).map(({ name }) => name),
+        ...(new Samples(store, run).areAllJudged ? [] : ['the judged sample']),
+      ];
+      reporter.info(
+        `Calls go in batches, and each wave can take up to 24 hours.${live.length > 0 ? ` Live, at the full price: ${live.join(', ')}.` : ''} This process may be stopped and resumed meanwhile.`,
+      );
+    }
     const patienceMs = patienceSeconds === undefined ? undefined : patienceSeconds * 1000;
     const onLeaving = (): void => crew.dismiss();
     const producer = new Producer({
@@ -180,6 +207,7 @@ export class Session {
       bundle,
       backend: span?.carriedBy(backend) ?? backend,
       reporter,
+      env: this.work.env,
       ownSlots: this.work.redis ? undefined : this.work.concurrency,
       graceMs: this.work.graceMs,
       patienceMs,

@@ -32,6 +32,7 @@ const statuses: Partial<Record<ErrorCode, ContentfulStatusCode>> = {
   unknown_record: 404,
   run_is_live: 409,
   run_has_ended: 409,
+  open_batches: 409,
   too_large: 413,
   storage: 507,
   unreachable: 503,

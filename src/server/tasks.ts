@@ -1,4 +1,5 @@
 import { evaluate } from '../evals/evaluate.js';
+import { cancel } from '../run/control.js';
 import { exportRun } from '../run/reports.js';
 import { retryFailures } from '../run/retry.js';
 import { resume, run } from '../run/run.js';
@@ -12,6 +13,7 @@ export const tasks = {
   run,
   resume: (options: OnRun) => resume(options.runId, options),
   retry: (options: OnRun) => retryFailures(options.runId, options),
+  cancel: (options: OnRun) => cancel(options.runId, options),
   export: (options: OnRun & { output: string }) => exportRun(options.runId, options),
 };
 

@@ -1,15 +1,24 @@
+import { type CascadeSpec, cascadeConfig, compileCascade, loadCascade } from '../cascade/cascade.js';
 import { loadQuestion, type Question, questionKeys } from './question.js';
 import type { StepType } from './step-type.js';
-import { compileValidated, loadValidation, type Validation, validationKeys } from './validation.js';
+import { compileChecks, compileValidated, loadValidation, type Validation, validationKeys } from './validation.js';
 
-const keys = { ...questionKeys, ...validationKeys };
+const keys = { ...questionKeys, ...validationKeys, cascade: cascadeConfig.optional() };
 
-export const modelStep: StepType<typeof keys, Question & { validation: Validation }> = {
+export type ModelBody = Question & { validation: Validation; cascade?: CascadeSpec };
+
+export const modelStep: StepType<typeof keys, ModelBody> = {
   keys,
   async load(config, loader) {
-    const question = await loadQuestion(config, loader);
+    const question = await loadQuestion({ ...config, model: config.cascade?.strong ?? config.model }, loader);
     const { schema } = question.settings;
-    return { body: { ...question, validation: await loadValidation(config, schema, loader) }, schema };
+    const validation = await loadValidation(config, schema, loader);
+    const cascade = config.cascade && (await loadCascade(config.cascade, question, loader));
+    return { body: { ...question, validation, cascade }, schema };
   },
-  compile: (body, compiler) => compileValidated(body, body.validation, compiler),
+  compile(body, compiler) {
+    const { validation, cascade } = body;
+    const action = compileValidated(body, validation, compiler);
+    return cascade ? compileCascade(cascade, body, compileChecks(validation, compiler), action, compiler) : action;
+  },
 };

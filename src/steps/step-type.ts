@@ -36,12 +36,21 @@ export class Notes {
   }
 }
 
+/** What the cheap model of a cascade said. `agrees` is known only in the calibration. */
+export interface CheapReply {
+  step: string;
+  place: string;
+  confidence: number | null;
+  agrees?: boolean;
+}
+
 /** What the steps of one record share. */
 export interface RecordContext {
   gate: Gate;
   /** As JSON. */
   record: string;
   fallbacks: (Cause & { place: string })[];
+  trials: CheapReply[];
   notes: Notes;
   fanOutItems: number;
 }

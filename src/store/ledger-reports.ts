@@ -21,7 +21,7 @@ export interface Attempt {
   /** `ok`, `repaired`, `rejected`, `lost`, `open`, or the category of a fault. */
   outcome: string;
   message: string | null;
-  billing: 'open' | 'paid' | 'free' | 'uncertain';
+  billing: 'open' | 'batched' | 'paid' | 'free' | 'uncertain';
   tokens: TokenClasses | null;
   /** Dollars a million tokens. */
   rates: TokenClasses | null;
@@ -30,9 +30,7 @@ export interface Attempt {
   request_id: string | null;
 }
 
-export interface CostLine {
-  step: string;
-  model: string;
+export interface CostSums {
   attempts: number;
   paid: number;
   uncertain: number;
@@ -41,6 +39,8 @@ export interface CostLine {
   uncertain_usd: number | null;
   mean_latency_ms: number | null;
 }
+
+export type CostLine<By extends 'day' | 'step' | 'model'> = Record<By, string> & CostSums;
 
 const classes = ['input', 'cache_read', 'cache_write', 'cache_write_1h', 'output'] as const;
 
@@ -90,14 +90,20 @@ export function costOfRecord(store: Store, run: Run, line: number): number | nul
 }
 
 /** Open rows count as uncertain once no producer is waiting for them. */
-export function costByStep(store: Store, run: Run, isLive: boolean): CostLine[] {
+export function costBy<By extends 'day' | 'step' | 'model'>(
+  by: By[],
+  store: Store,
+  run: Run,
+  isLive: boolean,
+): CostLine<By>[] {
+  const groups = by.map((name) => (name === 'day' ? "date(started_at / 1000, 'unixepoch') AS day" : name));
   const isUncertain = isLive ? "billing = 'uncertain'" : "billing IN ('uncertain', 'open')";
-  const rows = store.all<Omit<CostLine, 'tokens'> & { tokens: string }>(
-    `SELECT step, model, count(*) AS attempts, sum(billing = 'paid') AS paid, sum(${isUncertain}) AS uncertain,
+  const rows = store.all<Record<By, string> & Omit<CostSums, 'tokens'> & { tokens: string }>(
+    `SELECT ${groups}, count(*) AS attempts, sum(billing = 'paid') AS paid, sum(${isUncertain}) AS uncertain,
        json_array(${classes.map((name) => `coalesce(sum(${name}_tokens), 0)`)}) AS tokens, ${costSum} AS cost_usd,
        iif(sum(${isUncertain}) > 0, sum(worst_nano_usd) FILTER (WHERE ${isUncertain}), 0) AS uncertain_usd,
        round(avg(latency_ms) FILTER (WHERE billing = 'paid')) AS mean_latency_ms
-     FROM calls WHERE run = ? AND model IS NOT NULL GROUP BY step, model ORDER BY min(id)`,
+     FROM calls WHERE run = ? AND model IS NOT NULL GROUP BY ${by} ORDER BY min(id)`,
     run.seq,
   );
   return rows.map((row) => ({

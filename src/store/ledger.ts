@@ -1,5 +1,7 @@
 import type { Ask, BodyOf, Tell } from '../backend/protocol.js';
-import { costOf, listCostOf, type Price, ratesFor, requestCostOf } from '../calls/price.js';
+import { type Cost, costsOf, ratesFor } from '../calls/price.js';
+import type { Model } from '../pipeline/bundle.js';
+import { remedies } from '../providers/faults.js';
 import { type Exchange, tokenClasses } from '../providers/provider.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
@@ -10,16 +12,13 @@ export interface Entry {
   line: number;
   id: number;
   model: string | null;
-  billing: 'open' | 'paid' | 'free' | 'uncertain';
+  billing: 'open' | 'batched' | 'paid' | 'free' | 'uncertain';
   worstNanoUsd: number | null;
 }
 
-/** In nano-dollars: what a call cost, and what it would have at list price. */
-export interface Cost {
-  paid: number;
-  list: number;
-}
-
+const transient = JSON.stringify(
+  Object.entries(remedies).flatMap(([category, remedy]) => (remedy === 'retry' ? category : [])),
+);
 const entries = 'SELECT line, id, model, billing, worst_nano_usd AS worstNanoUsd FROM calls';
 
 /** One run's attempts and what they cost. It keeps the run's totals, which the caller saves in the same transaction. */
@@ -29,36 +28,39 @@ export class Ledger {
     private readonly run: Run,
   ) {}
 
-  /** What the budget must cover: settled spend, and the worst case of every call whose cost is not known. */
-  get committedNanoUsd(): number {
-    const { costNanoUsd, openNanoUsd, uncertainNanoUsd } = this.run.totals;
-    return costNanoUsd + openNanoUsd + uncertainNanoUsd;
-  }
-
-  open({ line, place, step, model, prompt }: Ask, worstNanoUsd: number | null): Entry {
+  open(
+    { line, place, step, model, prompt }: Ask,
+    worstNanoUsd: number | null,
+    billing: 'open' | 'batched' = 'open',
+  ): Entry {
     const entry: Entry = {
       line,
       id: ++this.run.totals.lastCallId,
       model: model?.name ?? null,
-      billing: 'open',
+      billing,
       worstNanoUsd,
     };
     this.store.run(
-      "INSERT INTO calls (run, line, id, place, step, model, prompt, started_at, worst_nano_usd, billing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'open')",
+      'INSERT INTO calls (run, line, id, place, step, model, prompt, started_at, worst_nano_usd, billing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
       ...[this.run.seq, line, entry.id, place, step, entry.model],
-      ...[prompt ? [prompt.hash, prompt.version].filter(Boolean).join(' ') : null, Date.now(), worstNanoUsd],
+      ...[prompt ? [prompt.hash, prompt.version].filter(Boolean).join(' ') : null, Date.now(), worstNanoUsd, billing],
     );
     this.count(entry, 1);
     return entry;
   }
 
   /** Returns the cost, where it is known. A reply that reports no usage stays charged at its worst case. */
-  settle(entry: Entry, { ask, latencyMs }: Tell, exchange: Exchange, price: Price | undefined): Cost | undefined {
+  settle(
+    entry: Entry,
+    { ask, latencyMs }: Pick<Tell, 'ask' | 'latencyMs'>,
+    exchange: Exchange,
+    model: Model | undefined,
+  ): Cost | undefined {
     const { usage, fault, billable } = exchange;
     const billing = usage ? 'paid' : billable ? 'uncertain' : 'free';
+    const price = entry.billing === 'batched' ? model?.batch?.price : model?.price;
     const rates = usage && price && ratesFor(price, usage);
-    const fee = price ? requestCostOf(price, exchange.requests) : 0;
-    const priced = usage && rates && { paid: costOf(usage, rates) + fee, list: listCostOf(usage, rates) + fee };
+    const priced = usage && price && model?.price && costsOf(usage, price, model.price, exchange.requests);
     const cost = priced?.paid ?? (billing === 'free' ? 0 : null);
     this.store.run(
       `UPDATE calls SET billing = ?, outcome = ?, message = ?, latency_ms = ?, request_id = ?, answered_by = ?, cost_nano_usd = ?,
@@ -78,7 +80,8 @@ export class Ledger {
     tally.faults += Number(fault !== undefined);
     tally.latencyMs += Math.round(latencyMs);
     tally.costNanoUsd += cost ?? 0;
-    if (priced) tally.savedNanoUsd.prompt_cache += priced.list - priced.paid;
+    tally.savedNanoUsd.prompt_cache += priced ? priced.list - priced.live : 0;
+    tally.savedNanoUsd.batch += priced ? priced.live - priced.paid : 0;
     return priced;
   }
 
@@ -103,6 +106,16 @@ export class Ledger {
       this.giveUp(entry);
   }
 
+  batched(line: number, id: number): Entry {
+    return this.store.get(`${entries} WHERE run = ? AND line = ? AND id = ?`, this.run.seq, line, id) as Entry;
+  }
+
+  faultsAt(line: number, place: string): number {
+    const sql =
+      'SELECT count(*) AS count FROM calls WHERE run = ? AND line = ? AND place = ? AND outcome IN (SELECT value FROM json_each(?))';
+    return this.store.get<{ count: number }>(sql, this.run.seq, line, place, transient)?.count ?? 0;
+  }
+
   givenUp(line: number, id: number): Entry | undefined {
     return this.store.get(
       `${entries} WHERE run = ? AND line = ? AND id = ? AND outcome = 'lost'`,
@@ -123,6 +136,6 @@ export class Ledger {
     const { totals } = this.run;
     totals[billing] += sign;
     if (billing !== 'paid') totals[`${billing}NanoUsd`] += sign * (worstNanoUsd ?? 0);
-    if (billing !== 'open' && worstNanoUsd === null) totals.unpriced += sign;
+    if ((billing === 'paid' || billing === 'uncertain') && worstNanoUsd === null) totals.unpriced += sign;
   }
 }

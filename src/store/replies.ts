@@ -81,10 +81,10 @@ export class Replies {
     );
   }
 
-  withdraw(line: number, place: string): void {
+  withdraw(line: number, places: readonly string[]): void {
     const sql =
       'UPDATE replies SET is_offered = 0 WHERE id = (SELECT reply FROM journal WHERE run = ? AND line = ? AND place = ?)';
-    this.store.run(sql, this.run.seq, line, place);
+    for (const place of places) this.store.run(sql, this.run.seq, line, place);
   }
 
   failedInEarlierRun({ key }: Ask): boolean {

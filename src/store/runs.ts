@@ -1,7 +1,7 @@
 import { RowmillError } from '../errors.js';
 import { type Bundle, hashOfPipeline } from '../pipeline/bundle.js';
 import type { Store } from './store.js';
-import type { Tally } from './tallies.js';
+import type { Cascade, Tally } from './tallies.js';
 
 export type PauseReason = 'budget' | 'provider' | 'failures' | 'quality' | 'review' | 'user';
 
@@ -23,6 +23,10 @@ export interface RunSettings {
   /** Someone has seen a breach of quality and said to go on. */
   overrulesQuality?: boolean;
   keptByServer?: boolean;
+  seed?: number;
+  batch?: boolean;
+  pollSeconds?: number;
+  deadlineAt?: number;
 }
 
 export const zeroTotals = {
@@ -36,11 +40,14 @@ export const zeroTotals = {
   reused: 0,
   repaired: 0,
   open: 0,
+  /** They wait in a provider's batch, or for one. */
+  batched: 0,
   uncertain: 0,
   /** Paid or uncertain calls whose price is unknown. */
   unpriced: 0,
   costNanoUsd: 0,
   openNanoUsd: 0,
+  batchedNanoUsd: 0,
   uncertainNanoUsd: 0,
 };
 export type Totals = typeof zeroTotals;
@@ -57,6 +64,7 @@ export interface Run {
   totals: Totals;
   /** They are saved with the totals. */
   tallies: Tally[];
+  cascades: Cascade[];
   pauseReason: PauseReason | null;
   pauseMessage: string | null;
   startedAt: number;
@@ -106,8 +114,8 @@ export function saveTotals(store: Store, run: Run): void {
   store.run('UPDATE runs SET totals = ? WHERE seq = ?', totalsOf(run), run.seq);
 }
 
-function totalsOf({ totals, tallies }: Run): string {
-  return JSON.stringify({ ...totals, tallies });
+function totalsOf({ totals, tallies, cascades }: Run): string {
+  return JSON.stringify({ ...totals, tallies, cascades });
 }
 
 export function deleteRun(store: Store, { seq }: Run): void {
@@ -119,6 +127,9 @@ export function deleteRun(store: Store, { seq }: Run): void {
     'journal',
     'samples',
     'comparisons',
+    'batches',
+    'deferred',
+    'calibrations',
     'reviews',
     'timeline',
     'vitals',
@@ -163,8 +174,8 @@ function selectRuns(store: Store, where: string, ...parameters: string[]): Run[]
     ...parameters,
   );
   return rows.map((row) => {
-    const { tallies = [], ...totals } = JSON.parse(row.totals);
-    return { ...row, settings: JSON.parse(row.settings), totals: { ...zeroTotals, ...totals }, tallies };
+    const { tallies = [], cascades = [], ...totals } = JSON.parse(row.totals);
+    return { ...row, settings: JSON.parse(row.settings), totals: { ...zeroTotals, ...totals }, tallies, cascades };
   });
 }
 

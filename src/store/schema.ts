@@ -54,7 +54,7 @@ export const migrations: readonly string[] = [
     prompt TEXT,                    -- its hash, then a space and its version if it has one
     started_at INTEGER NOT NULL,
     worst_nano_usd INTEGER,         -- null when the price is unknown
-    billing TEXT NOT NULL,          -- open, paid, free, uncertain
+    billing TEXT NOT NULL,          -- open, batched, paid, free, uncertain
     outcome TEXT,                   -- ok, repaired, rejected, lost, or a fault's category
     message TEXT,                   -- JSON
     latency_ms INTEGER,
@@ -93,6 +93,33 @@ export const migrations: readonly string[] = [
     is_reused INTEGER NOT NULL,
     PRIMARY KEY (run, line, place)
   ) STRICT, WITHOUT ROWID;
+
+  -- A provider's batch is written down before it is sent, so that it can be found again.
+  CREATE TABLE batches (name TEXT PRIMARY KEY, run INTEGER NOT NULL, batch TEXT NOT NULL) STRICT;
+
+  -- The calls that wait for a batch's results, or for a batch to take them.
+  CREATE TABLE deferred (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    call INTEGER NOT NULL,
+    place TEXT NOT NULL,
+    key TEXT,
+    model TEXT NOT NULL,
+    batch TEXT,
+    bytes INTEGER NOT NULL,
+    ask TEXT NOT NULL               -- JSON, with the request
+  ) STRICT;
+  CREATE UNIQUE INDEX deferred_by_place ON deferred (run, line, place);
+  CREATE INDEX deferred_by_key ON deferred (run, key);
+  CREATE INDEX deferred_by_batch ON deferred (run, batch, model, call, bytes);
+
+  -- The records on which a run's cascades are calibrated.
+  CREATE TABLE calibrations (
+    run INTEGER NOT NULL,
+    line INTEGER NOT NULL,
+    trials TEXT,                    -- JSON, once the record has ended
+    PRIMARY KEY (run, line)
+  ) STRICT;
 
   -- What people are asked, and what they said. Others write the answer, and the run's producer takes it.
   CREATE TABLE reviews (

@@ -1,5 +1,6 @@
-import type { InspectedCall, Inspection } from '../../run/inspect.js';
+import type { Inspection } from '../../run/inspect.js';
 import type { Receipt } from '../../run/receipt.js';
+import type { InspectedCall } from '../../run/replay-gate.js';
 import { dollars, dollarsOrUnknown, number, shorten } from '../../words.js';
 import { useLive } from '../api.js';
 import { Badge, Card, Loaded, Table, Value, type View } from '../parts.js';

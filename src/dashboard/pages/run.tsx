@@ -1,9 +1,9 @@
 import type { Wait } from '../../backend/protocol.js';
 import type { Overview } from '../../server/views/overview.js';
-import { count, dollars, dollarsOrUnknown, duration, number, percent, perSecond } from '../../words.js';
+import { count, dollars, dollarsOrUnknown, duration, levers, number, percent, perSecond } from '../../words.js';
 import { queryOf, useLive } from '../api.js';
 import { Chart } from '../chart.js';
-import { Card, Loaded, Stat, Table, type View } from '../parts.js';
+import { Bar, Card, Loaded, Stat, Table, Time, type View } from '../parts.js';
 import { BudgetBar, doneShare, type OfRun, ProgressBar, Verdict } from '../run-parts.js';
 import { StepGraph } from '../step-graph.js';
 import { RunFrame } from './run-frame.js';
@@ -15,12 +15,11 @@ const bottlenecks: Record<Wait['kind'], [name: string, advice: string]> = {
   workers: ['workers', 'Start one with "rowmill worker" and the same Redis.'],
   replies: ['workers', 'No limit is in the way, so more workers or a higher --concurrency would speed it up.'],
   judge: ['the judge', 'The other records are held back until enough of the sample has been judged.'],
+  batch: ["the provider's batches", 'They cost half the price, and each wave can take up to 24 hours.'],
   budget: ['the budget', 'Fewer calls go out at once near the cap, and the run will pause at it.'],
   redis: ['Redis', 'Nothing is lost, and the run goes on when it is back.'],
   stopping: ['the run is stopping', ''],
 };
-
-const levers: Record<keyof Overview['saved_usd'], string> = { reuse: 'Reused replies', prompt_cache: 'Prompt caching' };
 
 export function RunPage({ id }: { id: string }): View {
   return (
@@ -30,6 +29,7 @@ export function RunPage({ id }: { id: string }): View {
           <Holdup receipt={overview.receipt} />
           <Stats receipt={overview.receipt} />
           <Charts {...overview} />
+          <Waves receipt={overview.receipt} />
           <Card title="Steps" aside="calls, mean latency and cost">
             <StepGraph {...overview} />
           </Card>
@@ -153,6 +153,32 @@ function Charts({ timeline, quality, receipt }: Overview): View {
   );
 }
 
+function Waves({ receipt: { batches } }: OfRun): View | null {
+  if (!batches?.waves.length) return null;
+  return (
+    <Card
+      title="Waves"
+      aside={batches.reserved_usd > 0 && `open batches hold up to ${dollars(batches.reserved_usd)} of the budget`}
+    >
+      <Table
+        head={['Wave', 'Sent', '#Batches', '#Requests', 'Done']}
+        rows={batches.waves.map(({ wave, sent_at, batches: size, open, requests, done }) => [
+          wave,
+          `Wave ${wave}`,
+          <Time key="sent" at={sent_at} />,
+          open.length > 0 ? `${number(size)} (${number(open.length)} open)` : number(size),
+          number(requests),
+          <Bar
+            key="done"
+            label={percent(done / requests)}
+            parts={[[done / requests, open.length > 0 ? 'busy' : 'good']]}
+          />,
+        ])}
+      />
+    </Card>
+  );
+}
+
 function Failures({ receipt: { run_id, failures } }: OfRun): View {
   const records = `#/runs/${run_id}/records`;
   if (failures.length === 0)
@@ -191,7 +217,6 @@ function Failures({ receipt: { run_id, failures } }: OfRun): View {
 }
 
 function Savings({ saved_usd, receipt: { calls } }: Overview): View {
-  const signed = (usd: number): string => (usd < 0 ? `−${dollars(-usd)}` : dollars(usd));
   return (
     <Card title="Saved" aside="against list price">
       <dl class="sums">
@@ -201,7 +226,7 @@ function Savings({ saved_usd, receipt: { calls } }: Overview): View {
               {name}
               {lever === 'reuse' && ` (${number(calls.reused)})`}
             </dt>
-            <dd>{signed(saved_usd[lever as keyof typeof levers])}</dd>
+            <dd>{dollars(saved_usd[lever as keyof typeof levers])}</dd>
           </div>
         ))}
       </dl>

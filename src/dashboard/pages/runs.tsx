@@ -90,7 +90,12 @@ function StartRun({ site }: { site: SiteInfo }): View {
     const file = form.get('dataset') as File;
     if (file.size > site.max_upload_bytes)
       throw new Error(`The file is over this server's limit of ${number(site.max_upload_bytes)} bytes.`);
-    const query = queryOf({ pipeline: form.get('pipeline'), budget_usd: form.get('budget'), name: file.name });
+    const query = queryOf({
+      pipeline: form.get('pipeline'),
+      budget_usd: form.get('budget'),
+      batch: form.get('batch'),
+      name: file.name,
+    });
     location.hash = `/runs/${(await post<Receipt>(`/runs${query}`, file)).run_id}`;
   }
   return (
@@ -112,6 +117,13 @@ function StartRun({ site }: { site: SiteInfo }): View {
       <label>
         Budget in US dollars
         <input name="budget" type="number" min="0" step="any" placeholder="the pipeline's own" />
+      </label>
+      <label>
+        Calls
+        <select name="batch">
+          <option value="">Live</option>
+          <option value="true">In batches: half the price, within a day</option>
+        </select>
       </label>
       {site.simulated && <p class="faint">This server simulates: the answers are made up, and nothing is charged.</p>}
     </FormButton>

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { cancel, pause, setBudget } from '../../run/control.js';
+import { pause, setBudget } from '../../run/control.js';
 import { inTransit, receive } from '../files.js';
 import { route } from '../route.js';
 import * as shapes from '../shapes.js';
@@ -17,17 +17,18 @@ export const acting = [
       name: z.string().max(200).default('the upload').describe('What to call the dataset. It is only a label.'),
       budget_usd: z.coerce.number().positive().optional(),
       limit: whole.min(1).optional(),
+      batch: z.stringbool().default(false),
     }),
     takesFile: true,
     gives: shapes.receipt,
     status: 201,
-    handle: ({ pipeline: id, name: inputName, budget_usd: budgetUsd, limit }, site, c) =>
+    handle: ({ pipeline: id, name: inputName, budget_usd: budgetUsd, limit, batch }, site, c) =>
       inTransit(site.store.dir, async (folder) => {
         const files = { pipeline: listed(site, id).path, input: join(folder, 'upload'), inputName };
         await receive(c.req.raw, files.input, site.maxUploadBytes);
         return receiptFor(
           site,
-          await site.errands.start('run', { ...files, budgetUsd, limit, simulate: site.simulate }),
+          await site.errands.start('run', { ...files, budgetUsd, limit, batch, simulate: site.simulate }),
         );
       }),
   }),
@@ -54,7 +55,7 @@ export const acting = [
     summary: 'Ends a run for good, and keeps what it finished',
     input: input({ run }),
     gives: shapes.receipt,
-    handle: (given, { store }) => cancel(given.run, { state: store.dir }),
+    handle: (given, { errands }) => errands.finish('cancel', { runId: given.run }),
   }),
   route({
     method: 'post',

@@ -5,6 +5,7 @@ import { type Receipt, receiptOf } from '../../run/receipt.js';
 import { bundleOf, type Run } from '../../store/runs.js';
 import { Samples } from '../../store/samples.js';
 import type { Store } from '../../store/store.js';
+import type { Savings } from '../../store/tallies.js';
 import { savingsOf, type Tally } from '../../store/tallies.js';
 import { type Moment, momentsOf } from '../../store/vitals.js';
 
@@ -28,7 +29,7 @@ export interface Overview {
   quality: { at: string; pass_rate: number; interval: [number, number] }[];
   steps: StepView[];
   edges: DiagramEdge[];
-  saved_usd: Tally['savedNanoUsd'];
+  saved_usd: Savings;
 }
 
 /** Nothing here reads a row for each record, so it is as quick for a million as for ten. */
@@ -41,7 +42,7 @@ export function overviewOf(store: Store, run: Run): Overview {
     quality: qualityOf(store, run),
     steps: nodes.map((node) => stepView(node, run.tallies, receipt.unpriced_models)),
     edges,
-    saved_usd: savingsOf(run.tallies),
+    saved_usd: savingsOf(run),
   };
 }
 
