@@ -2,6 +2,7 @@ export { type ErrorCode, RowmillError } from './errors.js';
 export { listEvaluations, pinBaseline } from './evals/baseline.js';
 export { type EvalOptions, evaluate, type RejudgeOptions, rejudge } from './evals/evaluate.js';
 export type { Evaluation } from './evals/summary.js';
+export { type NewOptions, type NewReport, newPipeline } from './pipeline/starter.js';
 export { type CallReading, type Reading, readReply, readToolCalls, type Tool } from './replies/index.js';
 export type { Passage } from './retrieval/collection.js';
 export { type IndexOptions, type IndexReceipt, index } from './retrieval/fill.js';

@@ -103,6 +103,20 @@ export function buildProgram(): Command {
       for (const [name, value] of Object.entries(root.opts())) command.setOptionValue(name, value);
     });
 
+  program
+    .command('new')
+    .description('write a pipeline folder that runs as it is')
+    .argument('<name>', 'the folder to write, which must be new or empty')
+    .option(
+      '--pattern <pattern>',
+      'simple-chain (default), dynamic-prompt, rag-pipeline, eval-loop, embedded-agent or state-machine',
+    )
+    .action(action(() => import('./new.js')));
+  program
+    .command('schema')
+    .description('print the JSON Schema of pipeline.config.yaml, for editors')
+    .action(action(() => import('./schema.js')));
+
   const run = program
     .command('run')
     .description('enrich a dataset; the same command resumes an unfinished run')

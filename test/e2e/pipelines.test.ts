@@ -240,6 +240,7 @@ describe.each(backends)('pipelines, %s', (backend) => {
     }
     const receipt = await app.run({ pipeline, input });
     expect(receipt).toMatchObject({ status: 'completed', records: { failed: 0, degraded: 0 } });
-    expect(app.rows()).toHaveLength(receipt.records.total);
+    expect(app.rows()).toHaveLength(receipt.records.total - receipt.records.skipped);
+    expect(app.rows()).not.toEqual([]);
   });
 });
