@@ -18,6 +18,8 @@ transitions:
   - { from: CHECK, to: SEAT, guard: completeness.score == 1 }
   - { from: CHECK, to: REREAD, guard: context.retry_count < 1 }
   - { from: CHECK, to: ESCALATE }
+  - { from: ESCALATE, to: SEAT, guard: booking.guests } # once a person has accepted or corrected it
+  - { from: ESCALATE, to: DONE }
   - { from: SEAT, to: DONE }
 
 audit:

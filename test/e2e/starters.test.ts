@@ -49,7 +49,9 @@ describe('new', () => {
 
 describe('the schema for editors', () => {
   const fits = new Ajv({ validateFormats: false, strictTypes: false }).compile(pipelineSchema());
-  const folders = ['pipelines', 'starters'].flatMap((top) => readdirSync(join(root, top)).map((name) => join(top, name)));
+  const folders = ['pipelines', 'starters'].flatMap((top) =>
+    readdirSync(join(root, top)).map((name) => join(top, name)),
+  );
 
   it.each(folders)('accepts %s', (folder) => {
     expect(fits(parse(readFileSync(join(root, folder, 'pipeline.config.yaml'), 'utf8')))).toBe(true);
@@ -91,7 +93,7 @@ describe('the examples', () => {
     }));
     const noteOf = (request) => notes.find((note) => asked(request).includes(note));
     const respond = (request) => {
-      const [note, { properties }] = [noteOf(request), request.schema];
+      const [note, { properties }] = [noteOf(request), request.schema ?? { properties: {} }];
       if (properties.allowed) return json({ allowed: note !== 'knife', reason: 'a weapon' });
       if (properties.ready) return json({ points: [], flaws: [], ready: note !== 'vague', question: 'What is it?' });
       if (properties.score) return json({ score: note === 'boast' ? 0.3 : 1, feedback: 'overstated' });
