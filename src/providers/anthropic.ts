@@ -10,9 +10,8 @@ import { type ChatSettings, type Connection, type Dialect, promptTokens, type Re
 import { conversationFor, offerOf, toolsRefused } from './tools.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
-/** The Messages API. */
-export function dialect({ endpoint, apiKey, fetch }: Connection, settings: ChatSettings): Dialect {
-  const client = new Anthropic({
+export function clientFor({ endpoint, apiKey, fetch }: Connection): Anthropic {
+  return new Anthropic({
     baseURL: endpoint.baseUrl,
     // Without a key of its own, the SDK would go looking for one on this machine.
     apiKey: apiKey ?? 'unused',
@@ -21,6 +20,12 @@ export function dialect({ endpoint, apiKey, fetch }: Connection, settings: ChatS
     logLevel: 'off',
     fetch,
   });
+}
+
+/** The Messages API. */
+export function dialect(connection: Connection, settings: ChatSettings): Dialect {
+  const { endpoint } = connection;
+  const client = clientFor(connection);
   const { schema, tools, temperature, cachedPrefix } = settings;
   const wireTools = tools?.map(({ name, description, parameters }) => ({
     name,

@@ -15,7 +15,9 @@ export function markPrefix(
   const message = messages[index];
   if (!prefix || !message) return messages;
   const rest = message.content.slice(prefix.length);
-  const content = [{ type: 'text', text: prefix, ...mark }, ...(rest ? [{ type: 'text', text: rest }] : [])];
+  // Anthropic turns down a block that is blank.
+  const [fixed, ...others] = prefix.trim() && rest.trim() ? [prefix, rest] : [message.content];
+  const content = [{ type: 'text', text: fixed, ...mark }, ...others.map((text) => ({ type: 'text', text }))];
   return (messages as readonly WireMessage[]).with(index, { ...message, content });
 }
 

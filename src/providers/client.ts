@@ -2,75 +2,104 @@ import { codeOf, messageOf } from '../errors.js';
 import { isObject, type JsonObject } from '../json.js';
 import { shorten } from '../words.js';
 import { categoryOf, complaintOf, type Fault, retryAfterMs } from './faults.js';
-import { type Client, type Connection, type Dialect, type Exchange, meters, type PerMinute } from './provider.js';
+import {
+  type Client,
+  type Connection,
+  type Dialect,
+  type Exchange,
+  meters,
+  type PerMinute,
+  type Reply,
+} from './provider.js';
 import type { HttpResponse, Trace } from './transport.js';
 
 const parametersFor = { tools: ['tools'], schemas: ['response_format', 'output_config'] };
 
-/** What every protocol shares: turning whatever came back, or did not, into an exchange. */
-export function clientOver<Input>(dialect: Dialect<Input>, { endpoint, timeoutMs, apiKey }: Connection): Client<Input> {
-  let refusedSoFar: ReadonlySet<string> = new Set(endpoint.lacks?.flatMap((feature) => parametersFor[feature]));
+/** One request, as it was sent. */
+export interface Sent<Input> {
+  input: Input;
+  body: JsonObject;
+  refused: ReadonlySet<string>;
+}
 
-  function faultOfStatus(
-    { status, headers, text }: HttpResponse,
-    input: Input,
-    sent: JsonObject,
-    refused: ReadonlySet<string>,
-  ): Fault {
-    const complaint = complaintOf(parseLeniently(text));
-    const category = categoryOf(status, complaint);
-    const fault = {
-      category,
-      status,
-      message: `HTTP ${status}: ${complaint.message}`,
-      retryAfterMs: retryAfterMs(headers, complaint.message),
-    };
-    const own = category !== 'rate_limited' && dialect.faultOfInput?.(input, complaint);
-    if (own) return { ...own, status };
-    const isBlamed = ([name, pattern]: [string, RegExp]): boolean =>
-      name in sent && !refused.has(name) && pattern.test(`${complaint.labels} ${complaint.message}`);
-    const blamed = category === 'invalid_request' && Object.entries(dialect.optional).find(isBlamed);
-    if (!blamed) return fault;
-    refusedSoFar = new Set([...refusedSoFar, blamed[0]]);
-    return { ...fault, category: 'parameter_refused' };
+/** What every protocol shares, live or in a batch: reading a response, and learning what the server turns down. */
+export class Reader {
+  /** Replaced and never changed, so that a request can keep the one that it was made with. */
+  refused: ReadonlySet<string>;
+
+  constructor(private readonly connection: Pick<Connection, 'endpoint' | 'apiKey'>) {
+    this.refused = new Set(connection.endpoint.lacks?.flatMap((feature) => parametersFor[feature]));
   }
 
-  async function exchange(input: Input): Promise<Exchange> {
-    const refused = refusedSoFar;
+  read<Input>(dialect: Dialect<Input>, sent: Sent<Input>, response: HttpResponse, parsed: unknown): Exchange {
+    const about = { requestId: response.headers.get(dialect.requestIdHeader), limits: limitsOf(response, dialect) };
+    const reply =
+      response.status >= 300
+        ? { billable: false, fault: this.faultOf(dialect, sent, response) }
+        : { billable: true, ...replyOf(dialect, sent.input, response.text, parsed) };
+    return { ...about, ...reply, ...(reply.fault && { fault: fitToShow(reply.fault, this.connection.apiKey) }) };
+  }
+
+  private faultOf<Input>(
+    dialect: Dialect<Input>,
+    { input, body, refused }: Sent<Input>,
+    response: HttpResponse,
+  ): Fault {
+    const complaint = complaintOf(parseLeniently(response.text));
+    const fault = faultOfStatus(response, complaint);
+    const own = fault.category !== 'rate_limited' && dialect.faultOfInput?.(input, complaint);
+    if (own) return { ...own, status: response.status };
+    const isBlamed = ([name, pattern]: [string, RegExp]): boolean =>
+      name in body && !refused.has(name) && pattern.test(`${complaint.labels} ${complaint.message}`);
+    const blamed = fault.category === 'invalid_request' && Object.entries(dialect.optional).find(isBlamed);
+    if (!blamed) return fault;
+    this.refused = new Set([...this.refused, blamed[0]]);
+    return { ...fault, category: 'parameter_refused' };
+  }
+}
+
+export function clientOver<Input>(dialect: Dialect<Input>, connection: Connection): Client<Input> {
+  const { endpoint, timeoutMs, apiKey } = connection;
+  const reader = new Reader(connection);
+  return async (input) => {
+    const { refused } = reader;
     const body = dialect.bodyOf(input, refused);
     const trace: Trace = {};
     const parsed = await dialect.post(body, { timeout: timeoutMs, fetchOptions: { trace } }).catch((error: Error) => {
       trace.error ??= error;
     });
-    const { response } = trace;
-    if (!response) return { billable: trace.wasSent === true, fault: faultOfWire(trace, endpoint.baseUrl, timeoutMs) };
-
-    const about = { requestId: response.headers.get(dialect.requestIdHeader), limits: limitsOf(response, dialect) };
-    if (response.status >= 300)
-      return { ...about, billable: false, fault: faultOfStatus(response, input, body, refused) };
-    const data = typeof parsed === 'string' ? parseLeniently(parsed) : parsed;
-    if (!isObject(data)) {
-      return {
-        ...about,
-        billable: true,
-        fault: { category: 'invalid_response', message: `HTTP 200, but no JSON reply: ${response.text}` },
-      };
-    }
-    const answeredBy = typeof data.model === 'string' ? data.model : undefined;
-    return { ...about, ...dialect.read(data, input, response.text), billable: true, answeredBy };
-  }
-
-  return async (input) => {
-    const result = await exchange(input);
-    if (!result.fault) return result;
-    // Error pages can echo the key. A very short one is a placeholder, and hiding it would garble the message.
-    const message =
-      apiKey && apiKey.length >= 8 ? result.fault.message.replaceAll(apiKey, '[key]') : result.fault.message;
-    return {
-      ...result,
-      fault: { ...result.fault, message: shorten(message.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 400) },
-    };
+    if (trace.response) return reader.read(dialect, { input, body, refused }, trace.response, parsed);
+    const fault = fitToShow(faultOfWire(trace, endpoint.baseUrl, timeoutMs), apiKey);
+    return { billable: trace.wasSent === true, fault };
   };
+}
+
+function replyOf<Input>(dialect: Dialect<Input>, input: Input, text: string, parsed: unknown): Reply {
+  const data = typeof parsed === 'string' ? parseLeniently(parsed) : parsed;
+  if (!isObject(data)) return { fault: notJson(text) };
+  return { ...dialect.read(data, input, text), answeredBy: typeof data.model === 'string' ? data.model : undefined };
+}
+
+export function notJson(text: string): Fault {
+  return { category: 'invalid_response', message: `HTTP 200, but no JSON reply: ${text}` };
+}
+
+export function faultOfStatus(
+  { status, headers, text }: HttpResponse,
+  complaint = complaintOf(parseLeniently(text)),
+): Fault {
+  return {
+    category: categoryOf(status, complaint),
+    status,
+    message: `HTTP ${status}: ${complaint.message}`,
+    retryAfterMs: retryAfterMs(headers, complaint.message),
+  };
+}
+
+export function fitToShow(fault: Fault, apiKey: string | undefined): Fault {
+  // Error pages can echo the key. A very short one is a placeholder, and hiding it would garble the message.
+  const message = apiKey && apiKey.length >= 8 ? fault.message.replaceAll(apiKey, '[key]') : fault.message;
+  return { ...fault, message: shorten(message.replace(/[\s\p{Cc}]+/gu, ' ').trim(), 400) };
 }
 
 function parseLeniently(text: string): unknown {

@@ -2,9 +2,10 @@ import OpenAI from 'openai';
 import { z } from 'zod';
 import type { JsonObject } from '../json.js';
 import { markPrefix } from './cached-prefix.js';
-import { hasCacheBreakpoints, isVendorModel, takesTemperature } from './catalogue.js';
+import { hasCacheBreakpoints, hasLogprobs, isVendorModel, takesTemperature } from './catalogue.js';
 import { complaintOf, type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
 import { imageFault } from './image-faults.js';
+import { ALTERNATIVES, scoredTokens } from './logprobs.js';
 import { messageSchema, openAiMessage, turnOf } from './openai-messages.js';
 import type { ChatSettings, Connection, Dialect, Endpoint, Message, Reply, Usage } from './provider.js';
 import { conversationFor, offerOf, toolsRefused } from './tools.js';
@@ -37,6 +38,7 @@ export function dialect(connection: Connection, settings: ChatSettings): Dialect
   const client = clientFor(connection);
   const { schema, tools, temperature, cachedPrefix } = settings;
   const isVendor = isVendorModel(endpoint);
+  const isScored = settings.logprobs && hasLogprobs(endpoint);
   const functions = tools?.map(({ name, description, parameters }) => ({
     type: 'function',
     function: { name, description, parameters },
@@ -64,6 +66,7 @@ export function dialect(connection: Connection, settings: ChatSettings): Dialect
         ...(offer === 'parameter' && { tools: functions }),
         [capNames.find((name) => !refused.has(name)) ?? 'max_tokens']: settings.maxTokens,
         ...(temperature !== undefined && takesTemperature(endpoint) && !refused.has('temperature') && { temperature }),
+        ...(isScored && !refused.has('logprobs') && { logprobs: true, top_logprobs: ALTERNATIVES }),
         ...(isEnforced && { response_format: format }),
         ...(hasBreakpoints && { prompt_cache_options: { mode: 'explicit' } }),
         ...endpoint.extraBody,
@@ -75,6 +78,7 @@ export function dialect(connection: Connection, settings: ChatSettings): Dialect
     faultOfInput: imageFault,
     optional: {
       tools: toolsRefused,
+      logprobs: /logprobs/i,
       temperature: /temperature/i,
       max_tokens: /max_completion_tokens.* instead/i,
       max_completion_tokens: /(unsupported|unknown|unrecognized|extra).*max_completion_tokens/i,
@@ -118,6 +122,7 @@ const usageSchema = z.object({
 const choiceSchema = z.object({
   finish_reason: z.string().nullish(),
   error: z.unknown().optional(),
+  logprobs: z.unknown().optional(),
   message: messageSchema.nullish(),
 });
 
@@ -131,7 +136,8 @@ function read(body: JsonObject, messages: readonly Message[], mayCall: boolean):
   const content = choice.message?.content ?? '';
   const text =
     typeof content === 'string' ? content : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
-  return { usage, text, turn: turnOf(choice.message ?? {}, messages.length), fault: faultOf(choice, mayCall) };
+  const turn = turnOf(choice.message ?? {}, messages.length);
+  return { usage, text, turn, tokens: scoredTokens(choice.logprobs), fault: faultOf(choice, mayCall) };
 }
 
 function faultOf(

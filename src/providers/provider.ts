@@ -31,7 +31,7 @@ export interface ChatSettings {
   cachedPrefix?: string;
   /** About how many tokens every prompt of the step starts with, if the provider will cache that many. */
   cachedTokens?: number;
-  /** Asks for log-probabilities. A good reply's `text` is then a `Scored`, as JSON. */
+  /** Asks for log-probabilities. A good reply's `text` is then a `Scored`, as JSON; with `tools`, around the `Turn`. */
   logprobs?: boolean;
   timeoutMs: number;
 }
@@ -105,6 +105,8 @@ export interface Reply {
   parts?: string[];
   /** What a dialect read beside the text. The chat client folds it into `text`. */
   turn?: Pick<Turn, 'calls' | 'wire'>;
+  /** Folded into `text` likewise. */
+  tokens?: Scored['tokens'];
   fault?: Fault;
   usage?: Usage;
   /** How many requests it is billed as, where that has a price. Default: 1. */

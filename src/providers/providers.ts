@@ -1,7 +1,8 @@
 import { type Environment, variable } from '../environment.js';
 import { hashOf } from '../hash.js';
+import type { BatchApi } from './batch.js';
+import { chatExchange } from './chat-exchange.js';
 import { clientOver } from './client.js';
-import { hiddenFault } from './hidden-faults.js';
 import {
   type ChatSettings,
   type Client,
@@ -9,13 +10,14 @@ import {
   type Dialect,
   type Endpoint,
   type Message,
-  promptTokens,
   type Ranking,
   SIMULATOR_URL,
   type TextKind,
-  type Turn,
 } from './provider.js';
 import { fetchOver, httpTransport, type Transport } from './transport.js';
+
+/** For a batch API's small requests, and for a download's silences. */
+const BATCH_TIMEOUT_MS = 60_000;
 
 /** One worker's connections and keys. An SDK is loaded when a step first needs it. */
 export class Providers {
@@ -29,14 +31,23 @@ export class Providers {
       const { dialect } = await (endpoint.provider === 'anthropic' ? import('./anthropic.js') : import('./openai.js'));
       return dialect(connection, settings);
     });
-    return async (messages) => {
-      const { turn, ...exchange } = await send(messages);
-      const { text = '', usage } = exchange;
-      exchange.fault ??= hiddenFault({ text, turn, usage }, messages, endpoint);
-      if (exchange.fault || !settings.tools) return exchange;
-      const whole: Turn = { text, calls: [], ...turn, tokens: usage && promptTokens(usage) + usage.output };
-      return { ...exchange, text: JSON.stringify(whole) };
+    return async (messages) => chatExchange(await send(messages), { settings, messages }, endpoint);
+  }
+
+  /** Keep it: it remembers the parameters that the provider has turned down. */
+  async batch(endpoint: Endpoint): Promise<BatchApi> {
+    const { batchApi } = await import('./batch-client.js');
+    const { batchProtocol } = await (endpoint.provider === 'anthropic'
+      ? import('./anthropic-batch.js')
+      : import('./openai-batch.js'));
+    const problem = keyProblem(endpoint, this.env);
+    const connection = {
+      endpoint,
+      timeoutMs: BATCH_TIMEOUT_MS,
+      apiKey: problem ? undefined : this.keyOf(endpoint),
+      fetch: fetchOver(await this.transportFor(endpoint)),
     };
+    return batchApi(batchProtocol, connection, problem);
   }
 
   embedder(endpoint: Endpoint, kind: TextKind, timeoutMs: number): Promise<Client<readonly string[]>> {

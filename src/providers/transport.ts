@@ -1,3 +1,5 @@
+import { Readable } from 'node:stream';
+import { text as readText } from 'node:stream/consumers';
 import type { Dispatcher } from 'undici';
 import { type Environment, variable } from '../environment.js';
 
@@ -7,7 +9,7 @@ export interface HttpRequest {
   url: URL;
   method: string;
   headers: Record<string, string>;
-  body: string;
+  body?: string | Buffer;
 }
 
 export interface HttpResponse {
@@ -24,12 +26,30 @@ export interface Trace {
   tooLarge?: boolean;
   error?: Error;
   response?: HttpResponse;
+  /** The body of a download that began well. */
+  chunks?: Download['chunks'];
+}
+
+export interface Download extends Omit<HttpResponse, 'text'> {
+  chunks: AsyncIterable<Buffer> | Iterable<Buffer>;
 }
 
 export interface Transport {
   send(request: HttpRequest, signal: AbortSignal, trace: Trace): Promise<HttpResponse>;
+  /** For a body of any size, read at the caller's pace. It fails when the server is silent for `silenceMs`. */
+  download(request: HttpRequest, silenceMs: number): Promise<Download>;
   /** Cuts every request still in flight. */
   close(): Promise<void>;
+}
+
+interface Init {
+  method: string;
+  headers: Headers;
+  body?: string | FormData;
+  signal: AbortSignal;
+  trace: Trace;
+  /** Makes it a download, whose body goes to the trace and not to the SDK. */
+  silenceMs?: number;
 }
 
 /**
@@ -37,13 +57,11 @@ export interface Transport {
  * call's CPU time, and reading the body first puts all of it under the SDK's time-out.
  */
 export function fetchOver(transport: Transport): typeof fetch {
-  type Init = { method: string; headers: Headers; body: string; signal: AbortSignal; trace: Trace };
-  const lean = async (url: string, { method, headers, body, signal, trace }: Init): Promise<object> => {
-    const response = await transport.send(
-      { url: new URL(url), method, headers: Object.fromEntries(headers), body },
-      signal,
-      trace,
-    );
+  const lean = async (url: string, { method, headers, body, signal, trace, silenceMs }: Init): Promise<object> => {
+    const request = { url: new URL(url), method, headers: Object.fromEntries(headers) };
+    const response = await (silenceMs
+      ? beginDownload(transport.download(request, silenceMs), trace)
+      : transport.send(body instanceof FormData ? await withForm(request, body) : { ...request, body }, signal, trace));
     trace.response = response;
     return {
       url,
@@ -55,6 +73,23 @@ export function fetchOver(transport: Transport): typeof fetch {
     };
   };
   return lean as unknown as typeof fetch;
+}
+
+async function withForm(request: HttpRequest, form: FormData): Promise<HttpRequest> {
+  const encoded = new Response(form);
+  const headers = { ...request.headers, ...Object.fromEntries(encoded.headers) };
+  return { ...request, headers, body: Buffer.from(await encoded.arrayBuffer()) };
+}
+
+async function beginDownload(download: Promise<Download>, trace: Trace): Promise<HttpResponse> {
+  const { status, headers, chunks } = await download.catch((error: Error) => {
+    trace.error = error;
+    throw error;
+  });
+  trace.wasSent = true;
+  if (status >= 300) return { status, headers, text: await readText(Readable.from(chunks)) };
+  trace.chunks = chunks;
+  return { status, headers: new Map(), text: '' };
 }
 
 export async function httpTransport(env: Environment): Promise<Transport> {
@@ -70,10 +105,24 @@ export async function httpTransport(env: Environment): Promise<Transport> {
   };
   const proxied = proxies.httpProxy || proxies.httpsProxy ? new EnvHttpProxyAgent({ ...options, ...proxies }) : direct;
   const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
+  const dispatcherFor = ({ url }: HttpRequest): Dispatcher => (isLoopback(url) ? direct : proxied);
   return {
-    send: (request, signal, trace) => dispatch(isLoopback(request.url) ? direct : proxied, request, signal, trace),
+    send: (request, signal, trace) => dispatch(dispatcherFor(request), request, signal, trace),
+    download: (request, silenceMs) => download(dispatcherFor(request), request, silenceMs),
     close: async () => void (await Promise.all([direct.destroy(), proxied.destroy()])),
   };
+}
+
+async function download(dispatcher: Dispatcher, { url, ...rest }: HttpRequest, silenceMs: number): Promise<Download> {
+  const { statusCode, headers, body } = await dispatcher.request({
+    origin: url.origin,
+    path: url.pathname + url.search,
+    ...rest,
+    headersTimeout: silenceMs,
+    bodyTimeout: silenceMs,
+  });
+  const named = Object.entries(headers).map(([name, value]) => [name, String(value)] as const);
+  return { status: statusCode, headers: new Map(named), chunks: body };
 }
 
 function dispatch(

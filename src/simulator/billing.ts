@@ -7,8 +7,10 @@ const MAX_CACHE_ENTRIES = 10_000;
 const TOKENS_A_MESSAGE = 3;
 const AUTOMATIC_BLOCK_TOKENS = 128;
 
+type Prices = [input: number, output: number, cacheRead: number, cacheWrite: number];
+
 /** Nano-dollars a token. Written down apart from the price table that the ledger uses, so that each checks the other. */
-const prices = new Map<string, [input: number, output: number, cacheRead: number, cacheWrite: number]>([
+const prices = new Map<string, Prices>([
   ['claude-haiku-4-5', [1000, 5000, 100, 1250]],
   ['claude-haiku-5-5', [100, 500, 10, 125]],
   ['claude-sonnet-4-6', [3000, 15_000, 300, 3750]],
@@ -22,10 +24,23 @@ const prices = new Map<string, [input: number, output: number, cacheRead: number
   ['voyage-3-large', [180, 0, 0, 0]],
 ]);
 
+const batchPrices = new Map<string, Prices>([
+  ['claude-haiku-4-5', [500, 2500, 50, 625]],
+  ['claude-haiku-5-5', [50, 250, 5, 62.5]],
+  ['claude-sonnet-4-6', [1500, 7500, 150, 1875]],
+  ['claude-sonnet-5-5', [1000, 5000, 50, 1250]],
+  ['claude-opus-4-6', [2500, 12_500, 250, 3125]],
+  ['gpt-4o', [1250, 5000, 1250, 1250]],
+  ['gpt-4o-mini', [75, 300, 75, 75]],
+  ['gpt-6-luna', [50, 250, 5, 62.5]],
+]);
+
 /** Zero for a model that has no price here; its tokens are counted all the same. */
-export function chargeFor(model: string, usage: Usage): number {
-  const [input, output, cacheRead, cacheWrite] = prices.get(model) ?? [0, 0, 0, 0];
-  return usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite;
+export function chargeFor({ model, batch }: SimulatedRequest, usage: Usage): number {
+  const [input, output, cacheRead, cacheWrite] = (batch ? batchPrices : prices).get(model) ?? [0, 0, 0, 0];
+  return Math.round(
+    usage.input * input + usage.output * output + usage.cacheRead * cacheRead + usage.cacheWrite * cacheWrite,
+  );
 }
 
 /** Every image is billed as if it were 1,024 pixels square. */

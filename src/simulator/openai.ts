@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from '../json.js';
 import { promptTokens } from '../providers/provider.js';
 import { checkAnswers, checkImage, checkTools } from './conversation.js';
+import { logprobsOf } from './logprobs.js';
 import { openAiSchemaProblem } from './schema-rules.js';
 import {
   type Block,
@@ -76,7 +77,7 @@ export const openAi: ServerProtocol = {
     return { request, offered, caching: isOwn ? cachingOf(body, model, contents) : undefined };
   },
 
-  reply: (id, { model }, text, stop, usage, calls) => ({
+  reply: (id, { model, body }, text, stop, usage, calls, confidence) => ({
     id: `chatcmpl-${id}`,
     object: 'chat.completion',
     created: Math.floor(Date.now() / 1000),
@@ -92,7 +93,7 @@ export const openAi: ServerProtocol = {
           }),
           refusal: stop === 'refusal' ? text : null,
         },
-        logprobs: null,
+        logprobs: body.logprobs ? logprobsOf(text, confidence(), Number(body.top_logprobs ?? 0)) : null,
         finish_reason: finishReasons[stop],
       },
     ],
@@ -170,7 +171,9 @@ function checkParameters(body: JsonObject, model: string): void {
   }
   if (body.tools && hasBreakpoints(model) && body.reasoning_effort !== 'none')
     throw invalid('reasoning_effort', `Function tools with reasoning_effort are not supported for ${model}.`);
+  if ('top_logprobs' in body && !body.logprobs) throw invalid('top_logprobs', "'top_logprobs' needs 'logprobs'.");
   if (/^gpt-[34]/.test(model)) return;
+  if (body.logprobs) throw invalid('logprobs', "Unsupported parameter: 'logprobs'.", 'unsupported_parameter');
   if ('max_tokens' in body) {
     throw invalid(
       'max_tokens',

@@ -1,7 +1,8 @@
 import { createServer, type ServerResponse } from 'node:http';
 import { messageOf } from '../errors.js';
 import { listen } from '../listen.js';
-import { type Behaviour, type Bill, Simulator, type WireResponse } from './simulator.js';
+import { type Behaviour, type Bill, Simulator } from './simulator.js';
+import type { WireResponse } from './wire.js';
 
 export interface SimulatorOptions extends Behaviour {
   /** Default: 127.0.0.1. */
@@ -36,7 +37,7 @@ export async function startSimulator({
           headers: { 'content-type': 'application/json' },
           text: JSON.stringify(simulator.bill),
         });
-      simulator.handle(path, request.headers, Buffer.concat(chunks).toString()).then(
+      simulator.handle(request.url ?? '', request.headers, Buffer.concat(chunks).toString(), request.method).then(
         (reply) => send(response, reply),
         (error: unknown) => send(response, { status: 500, headers: {}, text: messageOf(error) }),
       );

@@ -1,23 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isObject, type JsonObject } from '../json.js';
+import type { JsonObject } from '../json.js';
 import { meters, type PerMinute, promptTokens, tokenClasses, type Usage } from '../providers/provider.js';
 import { type Random, seededRandom } from '../random.js';
 import { answerTo } from './answers.js';
 import { anthropic } from './anthropic.js';
+import { BatchService } from './batch-service.js';
+import { type BatchBehaviour, Batches } from './batches.js';
 import { chargeFor, PromptCache } from './billing.js';
 import { placeCalls, type ScriptedCall, usualCalls } from './calls.js';
-import { refusals, type SimulatedFault } from './faults.js';
+import { type SimulatedFault, spoil, throwIfRefusal } from './faults.js';
+import { usualConfidence } from './logprobs.js';
 import { Meters } from './meters.js';
 import { openAi } from './openai.js';
 import { embeddings, rerank } from './retrieval.js';
 import {
+  bodyOf,
   callTokens,
+  json,
   Rejection,
   type ServerProtocol,
   type SimulatedRequest,
   type SimulatedTool,
   type Stop,
   tokensIn,
+  type WireResponse,
 } from './wire.js';
 
 export interface Behaviour {
@@ -37,6 +43,8 @@ export interface Behaviour {
   tools?: boolean;
   /** The share of requests that meet each fault. */
   faults?: Partial<Record<SimulatedFault, number>>;
+  /** With `false`, there is no batch API. */
+  batches?: BatchBehaviour | false;
   /** Sees each request that was let in. It may hold the reply back, or choose its text, its calls or its fault. */
   respond?(request: SimulatedRequest): Scripted | undefined | Promise<Scripted | undefined>;
 }
@@ -45,6 +53,8 @@ export interface Scripted {
   text?: string;
   calls?: ScriptedCall[];
   fault?: SimulatedFault;
+  /** The product of the tokens' probabilities, if they are asked for. With null, none are sent. Default: seeded. */
+  confidence?: number | null;
 }
 
 export interface Bill {
@@ -57,14 +67,10 @@ export interface Bill {
   /** What the requests that were let in were charged on each rate limit. */
   metered: Required<PerMinute>;
   peak_in_flight: number;
-}
-
-export interface WireResponse {
-  status: number;
-  headers: Record<string, string>;
-  text: string;
-  /** How the connection fails, if it does. */
-  ending?: 'reset' | 'cut' | 'stall';
+  /** Batches made, the requests submitted in them, and those of them that were billed. */
+  batches: number;
+  uploaded: number;
+  batched: number;
 }
 
 const protocols = {
@@ -95,17 +101,31 @@ export class Simulator {
     tokens: { input: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0, output: 0 },
     metered: { rpm: 0, tpm: 0, itpm: 0, otpm: 0 },
     peak_in_flight: 0,
+    batches: 0,
+    uploaded: 0,
+    batched: 0,
   };
   private readonly metersByModel = new Map<string, Meters>();
   private readonly cache = new PromptCache();
   private readonly random: Random;
+  private readonly batchService?: BatchService;
   private inFlight = 0;
 
   constructor(private readonly behaviour: Behaviour) {
-    this.random = seededRandom(`faults ${behaviour.seed ?? 0}`);
+    const { seed = 0, batches = {} } = behaviour;
+    this.random = seededRandom(`faults ${seed}`);
+    if (batches) this.batchService = new BatchService(new Batches(batches, seed, this.bill, this.serve.bind(this)));
   }
 
-  async handle(path: string, headers: SimulatedRequest['headers'], text: string): Promise<WireResponse> {
+  async handle(
+    target: string,
+    headers: SimulatedRequest['headers'],
+    text: string,
+    method = 'POST',
+  ): Promise<WireResponse> {
+    const [path = '', query] = target.split('?');
+    const aboutBatches = this.batchService?.handle({ method, path, query: new URLSearchParams(query), headers, text });
+    if (aboutBatches) return aboutBatches;
     const [, protocol] = Object.entries(protocols).find(([ending]) => path.endsWith(ending)) ?? [];
     if (!protocol)
       return json(
@@ -113,44 +133,58 @@ export class Simulator {
         {},
         { error: { message: `The simulator serves GET /bill, and POST to ${Object.keys(protocols).join(', ')}.` } },
       );
-    const id = `sim${++this.bill.requests}`;
-    const { limitHeaders = true } = this.behaviour;
-    let gauged: Meters | undefined;
-    const headersNow = (): Record<string, string> => protocol.headers(id, (limitHeaders && gauged?.gauges) || []);
-
     this.bill.peak_in_flight = Math.max(this.bill.peak_in_flight, ++this.inFlight);
     try {
-      const { request, caching, offered = [] } = protocol.parse(bodyOf(text), headers);
-      if (offered.length > 0 && this.behaviour.tools === false)
-        throw new Rejection('invalid_request', `${request.model} does not support tools`);
-      const { usage, keep } = this.cache.read(request, caching);
-      gauged = this.metersOf(request);
-      const scripted = await this.admit(request, usage, gauged);
-      keep();
-      const body = this.answer(protocol, id, request, usage, this.withDefaults(scripted, request, offered));
-      gauged.produced(usage.output);
-      return spoil(json(200, headersNow(), body), body, scripted.fault);
-    } catch (error) {
-      if (!(error instanceof Rejection)) throw error;
-      if (error.kind === 'rate_limit') this.bill.refused++;
-      const refusal = protocol.error(id, error);
-      return json(refusal.status, { ...headersNow(), ...(limitHeaders && refusal.headers) }, refusal.body);
+      return await this.serve(protocol, headers, text);
     } finally {
       this.inFlight--;
     }
   }
 
-  private async admit(request: SimulatedRequest, usage: Usage, gauged: Meters): Promise<Scripted> {
+  private async serve(
+    protocol: ServerProtocol,
+    headers: SimulatedRequest['headers'],
+    text: string,
+    batch?: string,
+  ): Promise<WireResponse> {
+    const id = `sim${++this.bill.requests}`;
+    const { limitHeaders = true } = this.behaviour;
+    let gauged: Meters | undefined;
+    const headersNow = (): Record<string, string> => protocol.headers(id, (limitHeaders && gauged?.gauges) || []);
+
+    try {
+      const { request, caching, offered = [] } = protocol.parse(bodyOf(text), headers);
+      if (offered.length > 0 && this.behaviour.tools === false)
+        throw new Rejection('invalid_request', `${request.model} does not support tools`);
+      const { usage, keep } = this.cache.read(request, caching);
+      if (batch) request.batch = batch;
+      else gauged = this.metersOf(request);
+      const scripted = await this.admit(request, usage, gauged);
+      keep();
+      const body = this.answer(protocol, id, request, usage, {
+        ...scripted,
+        ...this.withDefaults(scripted, request, offered),
+      });
+      gauged?.produced(usage.output);
+      return spoil(json(200, headersNow(), body), scripted.fault);
+    } catch (error) {
+      if (!(error instanceof Rejection)) throw error;
+      if (error.kind === 'rate_limit') this.bill.refused++;
+      const refusal = protocol.error(id, error);
+      return json(refusal.status, { ...headersNow(), ...(limitHeaders && refusal.headers) }, refusal.body);
+    }
+  }
+
+  private async admit(request: SimulatedRequest, usage: Usage, gauged: Meters | undefined): Promise<Scripted> {
     const { contextTokens = 128_000, latencyMs, respond } = this.behaviour;
-    const charges = gauged.admit(request, usage);
+    const charges = gauged?.admit(request, usage) ?? {};
     for (const meter of meters) this.bill.metered[meter] += charges[meter] ?? 0;
     if (request.maxTokens > 0 && promptTokens(usage) > contextTokens)
       throw new Rejection('context_length', `This model's maximum context length is ${contextTokens} tokens.`);
 
     const scripted = { fault: this.drawFault(), ...(await respond?.(request)) };
-    const refusal = refusals.find((kind) => kind === scripted.fault);
-    if (refusal) throw new Rejection(refusal, `Simulated fault: ${refusal}.`);
-    if (latencyMs) await sleep(latencyMs);
+    throwIfRefusal(scripted.fault);
+    if (latencyMs && !request.batch) await sleep(latencyMs);
     return scripted;
   }
 
@@ -172,7 +206,7 @@ export class Simulator {
     id: string,
     request: SimulatedRequest,
     usage: Usage,
-    { text: given = '', calls: wanted = [], fault }: Scripted,
+    { text: given = '', calls: wanted = [], fault, confidence }: Scripted,
   ): JsonObject {
     const whole = placeCalls(id, request, given, wanted);
     const isTooLong = tokensIn(whole.text) + callTokens(whole.calls) > request.maxTokens;
@@ -184,10 +218,13 @@ export class Simulator {
     usage.output = Math.min(tokensIn(text) + callTokens(calls), request.maxTokens);
 
     this.bill.billed++;
-    this.bill.cost_nano_usd += chargeFor(request.model, usage);
-    this.bill.metered.otpm += usage.output;
+    this.bill.cost_nano_usd += chargeFor(request, usage);
+    if (request.batch) this.bill.batched++;
+    else this.bill.metered.otpm += usage.output;
     for (const name of tokenClasses) this.bill.tokens[name] += usage[name];
-    return protocol.reply(id, request, text, stop, usage, calls);
+    return protocol.reply(id, request, text, stop, usage, calls, () =>
+      confidence === undefined ? usualConfidence(request, this.behaviour.seed ?? 0) : confidence,
+    );
   }
 
   private drawFault(): SimulatedFault | undefined {
@@ -204,40 +241,5 @@ export class Simulator {
     const found = this.metersByModel.get(model) ?? new Meters(protocol, limits, tokenCharge === 'sum');
     this.metersByModel.set(model, found);
     return found;
-  }
-}
-
-function bodyOf(text: string): JsonObject {
-  try {
-    const body: unknown = JSON.parse(text);
-    if (isObject(body)) return body;
-  } catch {}
-  throw new Rejection('invalid_request', 'The body is not a JSON object.');
-}
-
-function json(status: number, headers: Record<string, string>, body: unknown): WireResponse {
-  return { status, headers: { ...headers, 'content-type': 'application/json' }, text: JSON.stringify(body) };
-}
-
-function spoil(response: WireResponse, body: JsonObject, fault: SimulatedFault | undefined): WireResponse {
-  switch (fault) {
-    case 'no_usage':
-      return json(200, response.headers, { ...body, usage: undefined });
-    case 'error_body':
-      return json(200, response.headers, { error: { code: 502, message: 'The upstream provider failed.' } });
-    case 'html':
-      return {
-        status: 200,
-        headers: { 'content-type': 'text/html' },
-        text: '<html><body>Please sign in.</body></html>',
-      };
-    case 'broken_json':
-      return { ...response, text: response.text.slice(0, -20) };
-    case 'reset':
-    case 'cut':
-    case 'stall':
-      return { ...response, ending: fault };
-    default:
-      return response;
   }
 }

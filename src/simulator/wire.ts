@@ -1,4 +1,4 @@
-import type { JsonObject } from '../json.js';
+import { isObject, type JsonObject } from '../json.js';
 import type { Meter, ProviderName, Usage } from '../providers/provider.js';
 
 export interface SimulatedCall {
@@ -33,6 +33,8 @@ export interface SimulatedRequest {
   maxTokens: number;
   headers: Record<string, string | string[] | undefined>;
   body: JsonObject;
+  /** The id of the batch that it came in. */
+  batch?: string;
 }
 
 /** What a request asks of the prompt cache. */
@@ -89,9 +91,37 @@ export interface ServerProtocol {
     stop: Stop,
     usage: Usage,
     calls: readonly SimulatedCall[],
+    confidence: () => number | null,
   ): JsonObject;
   error(id: string, rejection: Rejection): { status: number; body: JsonObject; headers: Record<string, string> };
   headers(id: string, gauges: readonly Gauge[]): Record<string, string>;
+}
+
+export interface WireResponse {
+  status: number;
+  headers: Record<string, string>;
+  text: string;
+  /** How the connection fails, if it does. */
+  ending?: 'reset' | 'cut' | 'stall';
+}
+
+export function json(status: number, headers: Record<string, string>, body: unknown): WireResponse {
+  return { status, headers: { ...headers, 'content-type': 'application/json' }, text: JSON.stringify(body) };
+}
+
+export function objectIn(text: string): JsonObject | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function bodyOf(text: string): JsonObject {
+  const body = objectIn(text);
+  if (!body) throw new Rejection('invalid_request', 'The body is not a JSON object.');
+  return body;
 }
 
 export function tokensIn(text: string): number {
