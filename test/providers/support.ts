@@ -1,4 +1,6 @@
+import { createServer } from 'node:http';
 import { expect, onTestFinished } from 'vitest';
+import { listen } from '../../src/listen.js';
 import { providerOf } from '../../src/providers/catalogue.js';
 import { Providers } from '../../src/providers/providers.js';
 import { startSimulator } from '../../src/simulator/server.js';
@@ -44,3 +46,52 @@ export const afterCalls = ({ text, calls, wire }) => [
   { role: 'assistant', content: text, calls, wire },
   ...calls.map(({ id }, index) => ({ role: 'tool', content: `result ${index}`, callId: id })),
 ];
+
+export const request = (content, settings) => ({
+  settings: { maxTokens: 99, timeoutMs: 5000, ...settings },
+  messages: [{ role: 'user', content }],
+});
+
+/** A model's batch API, through the real SDK. A request's id is `r` and its index. */
+export async function batchAt(endpoint, env = { KEY: 'secret-key' }) {
+  const providers = new Providers(env);
+  onTestFinished(() => providers.close());
+  const api = await providers.batch({ keyVariable: 'KEY', ...endpoint });
+  const submit = (requests, name = 'ours') =>
+    api.submit(
+      { name, requests: requests.length, sentAt: Date.now() },
+      requests.map((one, index) => api.lineOf(`r${index}`, one)),
+    );
+  async function ended(id) {
+    await api.status(id);
+    return api.status(id);
+  }
+  async function exchanges(id, requests, refused = api.refused) {
+    const found = [];
+    for await (const result of api.results(id)) {
+      const index = Number(result.id.slice(1));
+      found[index] = result.read(requests[index], refused);
+    }
+    return found;
+  }
+  async function run(requests) {
+    const id = await submit(requests);
+    await ended(id);
+    return exchanges(id, requests);
+  }
+  return { providers, api, submit, ended, exchanges, run };
+}
+
+export async function simulatedBatch(model, behaviour = {}, env = undefined) {
+  const { url, close, bill } = await startSimulator(behaviour);
+  onTestFinished(close);
+  const provider = providerOf(model);
+  const endpoint = { provider, model, baseUrl: provider === 'openai' ? `${url}/v1` : url };
+  return { ...(await batchAt(endpoint, env)), endpoint, url, bill };
+}
+
+export async function serve(handler) {
+  const { url, close } = await listen(createServer(handler), '127.0.0.1', 0);
+  onTestFinished(close);
+  return url;
+}

@@ -1,5 +1,17 @@
+import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
-import { afterCalls, ask, lookup, PNG, simulatedChat, turnOf } from '../providers/support.js';
+import {
+  afterCalls,
+  ask,
+  batchAt,
+  lookup,
+  PNG,
+  request,
+  serve,
+  simulatedBatch,
+  simulatedChat,
+  turnOf,
+} from '../providers/support.js';
 import { labelSchema, project, texts } from '../support/project.js';
 import { specification } from './support.js';
 
@@ -71,3 +83,39 @@ it.each(['gpt-4o', 'gpt-6-luna'])(
     expect(faultsIn('CreateChatCompletionRequest', { ...body, messages })).not.toEqual([]);
   },
 );
+
+it("sends and simulates batches and log-probabilities that fit OpenAI's specification", async () => {
+  const { url, endpoint } = await simulatedBatch('gpt-4o', { batches: { maxRequests: 2 } });
+  const traffic = [];
+  const baseUrl = await serve(async (incoming, outgoing) => {
+    const { method, url: path } = incoming;
+    const headers = { authorization: 'Bearer key', 'content-type': incoming.headers['content-type'] ?? '' };
+    const sent = await text(incoming);
+    const reply = await (await fetch(url + path, { method, headers, body: sent || undefined })).text();
+    traffic.push({ route: `${method} ${path}`, sent, reply });
+    outgoing.setHeader('content-type', 'application/json').end(reply);
+  });
+  const { api, run, submit, ended } = await batchAt({ ...endpoint, baseUrl });
+  const one = request('Hi', { logprobs: true, schema: labelSchema });
+  await run([one]);
+  await ended(await submit([one, one, one]));
+  const cancelled = await submit([one]);
+  await api.cancel(cancelled);
+  await ended(cancelled);
+  await api.find({ name: 'ours', requests: 1, sentAt: Date.now() });
+
+  for (const [route, part, schema] of [
+    [/^POST .files$/, 'reply', 'OpenAIFile'],
+    [/^POST .batches$/, 'sent', 'CreateBatchRequest'],
+    [/batches($|.batch_)/, 'reply', 'Batch'],
+    [/batches\?/, 'reply', 'ListBatchesResponse'],
+  ]) {
+    const seen = traffic.filter((exchange) => route.test(exchange.route));
+    expect(seen).not.toEqual([]);
+    expect(seen.flatMap((exchange) => faultsIn(schema, JSON.parse(exchange[part])))).toEqual([]);
+  }
+  expect(faultsIn('CreateChatCompletionRequest', JSON.parse(api.lineOf('a', one)).body)).toEqual([]);
+  const { body } = JSON.parse(traffic.find(({ route }) => route.endsWith('/content')).reply).response;
+  expect(body.choices[0].logprobs.content).not.toEqual([]);
+  expect(faultsIn('CreateChatCompletionResponse', body)).toEqual([]);
+});
