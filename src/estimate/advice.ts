@@ -1,6 +1,6 @@
 import { cachesUnasked, shortestCachedPrefix } from '../providers/catalogue.js';
 import { number } from '../words.js';
-import { afresh, roundUsd } from './forecast.js';
+import { costPerRecordOf, roundUsd } from './forecast.js';
 import type { Line } from './lines.js';
 import type { Changes, Scenario } from './scenario.js';
 
@@ -20,8 +20,8 @@ interface Idea extends Pick<Recommendation, 'type' | 'step' | 'action'> {
   changes: Partial<Changes>;
 }
 
-/** Each idea is priced, and kept if it saves money now or, for a job that `recurs`, on new records. */
-export function adviceFor(baseline: Scenario, recurs: boolean): Recommendation[] {
+/** Each idea is priced, and kept if it saves money now or, for a job that recurs, on a month's records. */
+export function adviceFor(baseline: Scenario, monthlyVolume: number | undefined): Recommendation[] {
   const batching: Idea = {
     type: 'batching',
     step: null,
@@ -29,14 +29,17 @@ export function adviceFor(baseline: Scenario, recurs: boolean): Recommendation[]
     changes: { batch: true },
   };
   const expected = (scenario: Scenario): number => scenario.cost()?.expected ?? Number.NaN;
-  const [owed, whole] = [expected(baseline), expected(afresh(baseline))];
+  const each = (scenario: Scenario): number => costPerRecordOf(scenario, monthlyVolume) ?? Number.NaN;
+  const [owed, whole] = [expected(baseline), each(baseline)];
   return [batching, ...baseline.lines.flatMap((line) => cachingIdeaFor(baseline, line) ?? [])]
     .map(({ changes, ...idea }) => ({
       ...idea,
       saving_usd: roundUsd(owed - expected(baseline.with(changes))),
-      saving_share: 1 - expected(afresh(baseline.with(changes))) / whole,
+      saving_share: 1 - each(baseline.with(changes)) / whole,
     }))
-    .filter(({ saving_usd, saving_share }) => saving_share >= LEAST_SHARE_WORTH_SAYING && (recurs || saving_usd > 0))
+    .filter(
+      ({ saving_usd, saving_share }) => saving_share >= LEAST_SHARE_WORTH_SAYING && (monthlyVolume || saving_usd > 0),
+    )
     .sort((a, b) => b.saving_share - a.saving_share);
 }
 

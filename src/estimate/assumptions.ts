@@ -21,6 +21,8 @@ export function assumptionsOf(scenario: Scenario, bundle: Bundle, seen: readonly
       `${number(mishaps.length)} of ${count(seen.length, 'rehearsed record')} failed after a made-up reply, so the steps after ${mishaps[0].step} are counted too low. The first: ${mishaps[0].message}`,
     stepsIn(bundle.sequence).some(({ type }) => type === 'code') &&
       'Code steps were run on the rehearsed records, and their time is not counted.',
+    scenario.changes.batch &&
+      'With --batch, the judged sample, judges, embeddings and models with no batch API are live, at the full price.',
     ...owing.flatMap((line) => assumptionsAbout(line, scenario)),
   ].filter((words) => typeof words === 'string');
 }

@@ -17,17 +17,20 @@ export function checkCostModelPath(path: string, pipeline: string): void {
 
 /** aiwg's `cost-model.yaml`. It is about new records, so stored replies count for nothing, and its totals are for one record. */
 export function costModelOf(baseline: Scenario, bundle: Bundle, monthlyVolume: number | undefined): string {
-  const each = costPerRecordOf(baseline);
+  const each = costPerRecordOf(baseline, monthlyVolume);
   if (each === null)
     throw new RowmillError(
       'unknown_price',
       'A cost model needs the price of every model. Give the missing ones under "models".',
     );
-  const advice = adviceFor(baseline, true);
+  const advice = adviceFor(afresh(baseline), monthlyVolume);
   const plain = afresh(baseline);
   const cached = plain.with({ cached: cachingIn(baseline, advice) });
   const uncached = plain.with({ cached: new Map(plain.lines.map((line) => [line, 0])) });
-  const best = costPerRecordOf(cached.with({ batch: advice.some(({ type }) => type === 'batching') })) as number;
+  const best = costPerRecordOf(
+    cached.with({ batch: advice.some(({ type }) => type === 'batching') }),
+    monthlyVolume,
+  ) as number;
   const monthly = (usd: number | null): number | undefined =>
     monthlyVolume && roundUsd((usd as number) * monthlyVolume);
   const percent = (share: number): number => Number((Math.max(0, share || 0) * 100).toFixed(1));
@@ -58,7 +61,7 @@ export function costModelOf(baseline: Scenario, bundle: Bundle, monthlyVolume: n
     totals: {
       cost_per_call_usd: roundUsd(each),
       monthly_cost_usd: monthly(each),
-      monthly_cost_with_caching_usd: monthly(costPerRecordOf(cached)),
+      monthly_cost_with_caching_usd: monthly(costPerRecordOf(cached, monthlyVolume)),
       monthly_cost_optimized_usd: monthly(best),
       potential_savings_pct: percent(1 - best / each),
     },

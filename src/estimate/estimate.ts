@@ -102,7 +102,7 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
       pilot: receipt,
       monthly_volume: monthlyVolume ?? null,
       what_if: changed ? forecastOf(changed, monthlyVolume) : null,
-      recommendations: adviceFor(baseline, monthlyVolume !== undefined),
+      recommendations: adviceFor(baseline, monthlyVolume),
       assumptions: [...new Set([...assumed, ...standIns.assumptions])],
       warnings: [
         ...[...pipeline.warnings, ...warnings, ...unfilled, ...checkPrices({ ...bundle, models }, undefined)],

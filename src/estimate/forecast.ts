@@ -1,6 +1,7 @@
 import { toNanoUsd, toUsd } from '../calls/price.js';
+import { driftSampleSizeOf } from '../evals/sample.js';
 import { type Bottleneck, paceOf } from './pace.js';
-import type { Range, Scenario } from './scenario.js';
+import { type Range, Scenario } from './scenario.js';
 
 type Dollars = { [Bound in keyof Range]: number | null };
 
@@ -9,7 +10,7 @@ export interface Forecast {
   cost_usd: Dollars;
   duration_seconds: number;
   bottleneck: Bottleneck;
-  /** For `monthly_volume` new records like these. */
+  /** For one run of `monthly_volume` new records like these. */
   monthly_cost_usd: number | null;
   /** The calls that are still to be made, by step and model. */
   steps: {
@@ -27,7 +28,7 @@ export interface Forecast {
 
 export function forecastOf(scenario: Scenario, monthlyVolume: number | undefined): Forecast {
   const { seconds, bottleneck } = paceOf(scenario);
-  const each = costPerRecordOf(scenario);
+  const each = costPerRecordOf(scenario, monthlyVolume);
   return {
     cost_usd: dollarsOf(scenario.cost()),
     duration_seconds: Number(seconds.toFixed(3)),
@@ -53,9 +54,18 @@ export function afresh(scenario: Scenario): Scenario {
   return scenario.with({ isAfresh: () => true });
 }
 
-export function costPerRecordOf(scenario: Scenario): number | null {
-  const cost = afresh(scenario).cost();
-  return cost && cost.expected / (scenario.profile.records || 1);
+/** In one run of `volume` new records like these. A larger run has a smaller share of its records judged. */
+export function costPerRecordOf({ profile, changes }: Scenario, volume = profile.records): number | null {
+  const { records, evaluation } = profile;
+  if (records === 0) return 0;
+  const scaled = afresh(new Scenario({ ...profile, records: volume }, changes));
+  const [steps, judge] = [false, true].map((wanted) =>
+    scaled.cost(scaled.lines.filter(({ isJudge }) => isJudge === wanted)),
+  );
+  const judgedIn = (size: number): number =>
+    evaluation ? Math.min(size, evaluation.sampleSize + driftSampleSizeOf(evaluation, size)) : 0;
+  if (!steps || !judge) return null;
+  return steps.expected / records + (judge.expected / (judgedIn(records) || 1)) * (judgedIn(volume) / volume);
 }
 
 export function roundUsd(usd: number): number {

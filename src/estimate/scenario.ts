@@ -1,4 +1,5 @@
 import { type Price, ratesFor } from '../calls/price.js';
+import type { EvalSpec } from '../evals/config.js';
 import type { Model } from '../pipeline/bundle.js';
 import { cachesUnasked, shortestCachedPrefix } from '../providers/catalogue.js';
 import { noUsage, type PerMinute, type Usage } from '../providers/provider.js';
@@ -20,8 +21,8 @@ export const ESCALATED_SHARE: Range = { low: 0, expected: 0.3, high: 1 };
 export interface Profile {
   strata: Stratum[];
   records: number;
-  /** The share of the records that is run live and judged before any batch is sent. */
-  sampledShare: number;
+  /** Absent when nothing is judged. */
+  evaluation?: EvalSpec;
   /** By the model's name, as an earlier run found them. */
   learnedLimits: Map<string, PerMinute>;
 }
@@ -65,7 +66,9 @@ export class Scenario {
 
   batchedShareOf(line: Line): number {
     const isBatched = this.changes.batch && line.settings && !line.isJudge && this.modelOf(line)?.batch;
-    return isBatched ? 1 - this.profile.sampledShare : 0;
+    // The first sample is run live, and judged before any batch is sent.
+    const { records, evaluation } = this.profile;
+    return isBatched ? Math.max(0, 1 - (evaluation?.sampleSize ?? 0) / records) : 0;
   }
 
   total(lines: readonly Line[], amountOf: (call: WeighedCall) => number, bound: Bound = 'expected'): Prediction {

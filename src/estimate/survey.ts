@@ -35,9 +35,9 @@ export async function survey(
   const strata = [stratumOf({ all: census.all, rehearsed, piloted: only(piloted, false), holdsPilot: true })];
   if (isJudged) strata.push(await judging(census, rehearsal, seed, piloted.slice(0, MOST_JUDGED)));
   const records = census.all.copies;
-  const sampledShare = isJudged ? Math.min(1, bundle.evaluation.sampleSize / records) : 0;
+  const evaluation = isJudged ? bundle.evaluation : undefined;
   return {
-    profile: { strata, records, sampledShare, learnedLimits: learnedLimitsIn(store, bundle) },
+    profile: { strata, records, evaluation, learnedLimits: learnedLimitsIn(store, bundle) },
     seen: pilot ? piloted : rehearsed,
   };
 }

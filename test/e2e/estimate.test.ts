@@ -95,6 +95,9 @@ it('prices the judge for the sample alone, and nothing once the run is done', as
     ['answer', 60],
     ['(judge)', 15],
   ]);
+  const { steps, monthly_cost_usd } = await estimateOf(app, { monthlyVolume: 6010 });
+  const [answer, verdict] = steps.map(({ cost_usd, calls }) => cost_usd.expected / calls);
+  expect(monthly_cost_usd).toBeCloseTo(6010 * answer + (10 + 120) * verdict, 5);
   const report = await estimateOf(app, { pilot: 5 });
   const usd = await billOf(app);
   expect(Math.abs(report.cost_usd.expected / usd - 1)).toBeLessThan(0.1);
