@@ -35,13 +35,19 @@ export function shorten(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '')}…` : text;
 }
 
+/** The known name that `name` is likely a misspelling of. */
+export function nearest(name: string, known: readonly string[]): string | undefined {
+  if (known.length === 0) return undefined;
+  const best = known.find((other) => other.toLowerCase() === name.toLowerCase()) ?? closest(name, known);
+  const isNear = distance(name.toLowerCase(), best.toLowerCase()) <= Math.max(2, name.length / 3);
+  return isNear ? best : known.find((other) => other.startsWith(name));
+}
+
 /** The sentence that follows "there is no such name". */
 export function suggest(name: string, known: readonly string[]): string {
-  if (known.length === 0) return '';
-  const nearest = known.find((other) => other.toLowerCase() === name.toLowerCase()) ?? closest(name, known);
-  const isNear = distance(name.toLowerCase(), nearest.toLowerCase()) <= Math.max(2, name.length / 3);
-  const guess = isNear ? nearest : known.find((other) => other.startsWith(name));
-  return guess ? `Did you mean "${guess}"?` : `Choose from: ${shorten(known.join(', '), 400)}.`;
+  const guess = nearest(name, known);
+  if (guess) return `Did you mean "${guess}"?`;
+  return known.length === 0 ? '' : `Choose from: ${shorten(known.join(', '), 400)}.`;
 }
 
 /** From an ISO time. */

@@ -1,7 +1,18 @@
 // npm run bench [-- SECTION...]. Everything runs on loopback, against stand-ins for the providers.
 import { cpus } from 'node:os';
 
-const sections = ['speed', 'limits', 'memory', 'wordnet', 'gate', 'retrieval', 'dashboard', 'replies'];
+const sections = [
+  'speed',
+  'limits',
+  'memory',
+  'wordnet',
+  'gate',
+  'retrieval',
+  'dashboard',
+  'savings',
+  'cascade',
+  'replies',
+];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : sections;
 if (!chosen.every((name) => sections.includes(name))) {
   console.error(`Choose from: ${sections.join(', ')}.`);

@@ -14,7 +14,7 @@ export default async function checkCommand(
 }
 
 function describe(
-  { ok, pipeline, steps, models, fields, input, warnings }: CheckReport,
+  { ok, pipeline, steps, mermaid, models, fields, input, warnings }: CheckReport,
   path: string | undefined,
 ): string[] {
   const priceOf = ({ input_per_mtok: read, output_per_mtok: written }: CheckReport['models'][0]): string =>
@@ -22,7 +22,7 @@ function describe(
       ? 'no known price'
       : `${dollars(read)} in and ${dollars(written)} out for a million tokens`;
   return [
-    `${pipeline.name}: ${steps.join(' → ')}`,
+    `${pipeline.name}: ${steps.join(mermaid.includes('-->|') ? ', ' : ' → ')}`,
     ...models.map((model) => `Model ${model.name} at ${model.base_url}: ${priceOf(model)}.`),
     ...(fields.length > 0 ? [`Reads from each record: ${fields.join(', ')}.`] : []),
     ...(input ? [`${path}: ${count(input.records, 'record')}, ${number(input.unreadable)} unreadable.`] : []),

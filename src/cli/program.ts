@@ -277,6 +277,7 @@ export function buildProgram(): Command {
     .option('--tpm <n>', "tokens a minute, on OpenAI's protocol", whole(1))
     .option('--itpm <n>', "input tokens a minute, on Anthropic's protocol", whole(1))
     .option('--otpm <n>', "output tokens a minute, on Anthropic's protocol", whole(1))
+    .option('--batch-seconds <n>', 'the time that a batch takes (default: until its second poll)', amount)
     .option('--no-limit-headers', 'send no limit headers and no Retry-After')
     .option('--fault <kind=share>', 'inject a fault into this share of requests; may be repeated', fault)
     .action(action(() => import('./simulator.js')));

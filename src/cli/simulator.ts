@@ -5,6 +5,7 @@ import { print, printJson, type ReportFlags } from './terminal.js';
 
 interface Flags extends ReportFlags, PerMinute, Pick<SimulatorOptions, 'host' | 'port' | 'seed' | 'limitHeaders'> {
   latency?: number;
+  batchSeconds?: number;
   fault?: SimulatorOptions['faults'];
 }
 
@@ -18,6 +19,7 @@ export default async function simulatorCommand(flags: Flags): Promise<undefined>
     limitHeaders,
     latencyMs: latency,
     faults: fault,
+    batches: { seconds: flags.batchSeconds },
     limits: { rpm, tpm, itpm, otpm },
   });
   const settings = Object.entries(env).map(([name, value]) => `  export ${name}=${value}`);

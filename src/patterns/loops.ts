@@ -33,7 +33,14 @@ export function embeddedAgent(plan: Plan, { root }: PipelineLoader): Plan {
   const { tools } = config.check(agentConfig);
   const chain = plan.steps.filter((step) => !tools.includes(step.at('name').value));
   const steps = withLastModelStep(chain, root, (step) => ({ ...step, type: 'agent' }));
-  return { ...plan, steps: steps.map((step) => (chain.includes(step) ? step : step.joinedBy(config))) };
+  return {
+    ...plan,
+    steps: steps.map((step) =>
+      chain.includes(step)
+        ? step
+        : step.withParts(Object.keys(config.value as object).map((key) => [key, config.at(key)])),
+    ),
+  };
 }
 
 function withLastModelStep(steps: Source[], root: Source, change: (step: JsonObject) => JsonObject): Source[] {

@@ -2,12 +2,14 @@ import type { JsonObject } from '../json.js';
 import { loadSchema } from '../pipeline/load-schema.js';
 import type { Plan } from '../pipeline/load-sequence.js';
 import { stepNamed } from '../pipeline/named-steps.js';
-import { readsOfExpression, variableFor } from '../pipeline/names.js';
+import { variableFor } from '../pipeline/names.js';
 import { readText, Source } from '../pipeline/source.js';
 import { schemaOfAll } from '../steps/review.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import { suggest } from '../words.js';
 import { type FsmConfig, type FsmState, fsmConfig, fsmReference } from './fsm-config.js';
+
+const SCORE = 'latest_result | completeness';
 
 /** Each state becomes a step, each transition a route, and each `output_key` a field of the state. */
 export function stateMachine(plan: Plan, loader: PipelineLoader): Plan {
@@ -31,6 +33,7 @@ export function stateMachine(plan: Plan, loader: PipelineLoader): Plan {
   };
   return {
     steps: machine.steps(),
+    schemas: new Map(results.map((key) => [key, machine.schemaOf(key)])),
     state: plan.state.standIn({ ...state, ...(plan.state.value as object) }),
     outputs: plan.outputs.value ? plan.outputs : plan.outputs.standIn(outputs),
     audit: audit.enabled ? { path: audit.output_path, hasState: audit.include_context } : undefined,
@@ -62,7 +65,6 @@ class Machine {
       const transition = source.at('transitions', at);
       if (isTerminal(this.states.get(from) as FsmState))
         throw transition.fault(`"${from}" is terminal, so nothing can follow it.`);
-      if (transition.at('guard').value !== undefined) readsOfExpression(transition.at('guard'));
     }
     const escalates = [...this.states].some(([name, state]) =>
       this.routesOf(name, state).some(({ to }) => to === this.escalation),
@@ -83,7 +85,11 @@ class Machine {
       const work = this.workOf(name, state, at);
       const set = { ...(work.set as object), ...this.writesOf(name, state), ...(own.set as object) };
       const { output_key: replaced, ...step } = { ...work, ...own } as JsonObject;
-      return at.standIn({ ...step, name, output: false, set, next: this.routesOf(name, state) });
+      const routes = this.routesOf(name, state).map(({ written = at, ...route }, index): [number, Source] => [
+        index,
+        written.standIn(route),
+      ]);
+      return at.standIn({ ...step, name, output: false, set }).withParts([['next', at.standIn([]).withParts(routes)]]);
     });
   }
 
@@ -112,9 +118,7 @@ class Machine {
     if (type === 'llm' || prompt) return this.modelWorkOf(name, state, at);
     if (type === 'transform' && !module)
       throw at.fault('a transform needs an on_entry: the name of a module in steps/, or of a step.');
-    return type === 'decision' && !module
-      ? { value: state.output_key ? 'latest_result | completeness' : 'latest_result' }
-      : {};
+    return type === 'decision' && !module ? { value: state.output_key ? SCORE : 'latest_result' } : {};
   }
 
   /** It takes over the keys of the pipeline's step with the same prompt, which is where aiwg's files have the schema. */
@@ -163,12 +167,16 @@ class Machine {
   }
 
   /** Among equal priorities, the transition that is written first is tried first. */
-  private routesOf(name: string, state: FsmState): { to: string | null; when?: string; description?: string }[] {
+  private routesOf(
+    name: string,
+    state: FsmState,
+  ): { to: string | null; when?: string; description?: string; written?: Source }[] {
     const { transitions, error_handling } = this.config;
     const own = transitions
+      .map((transition, at) => ({ ...transition, written: this.source.at('transitions', at) }))
       .filter(({ from }) => from === name)
       .sort((a, b) => b.priority - a.priority)
-      .map(({ to, guard }) => ({ to, when: withoutContext(guard), description: guard }));
+      .map(({ to, guard, written }) => ({ to, when: withoutContext(guard), description: guard, written }));
     const asksModel = (state.type === 'llm' || state.prompt !== undefined) && this.escalatesErrors(name);
     const onError = asksModel ? [{ to: this.escalation, when: 'errors', description: 'the model failed' }] : [];
     if (isTerminal(state) || (state.type === 'escalate' && own.length === 0)) return [...onError, { to: null }];
@@ -179,13 +187,12 @@ class Machine {
   }
 
   /** Of a result, if the first state that gives it has one. */
-  private schemaOf(key: string): JsonObject | undefined {
-    const [name, state] = [...this.states].find(([other, one]) => doesWork(one) && keyOf(other, one) === key) as [
-      string,
-      FsmState,
-    ];
+  schemaOf(key: string): JsonObject | undefined {
+    const [name, state] = [...this.states].find(([other, one]) => keyOf(other, one) === key) as [string, FsmState];
+    if (isEscalation(state)) return undefined;
     const at = this.source.at('states', name);
-    const given = state.output_schema ?? this.workOf(name, state, at).output_schema;
+    const { output_schema: given, value } = { ...this.workOf(name, state, at), ...state } as JsonObject;
+    if (value === SCORE) return { type: 'object', properties: { score: {}, missing: {} } };
     return given ? loadSchema(given as string | JsonObject, at, this.loader) : undefined;
   }
 }

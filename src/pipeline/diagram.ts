@@ -46,7 +46,7 @@ function ofSequence({ steps }: SequenceSpec): Piece {
     edges: [
       ...all.edges,
       ...routes.flatMap(({ from, to, when, label = when }) =>
-        to === null ? [] : joins(from, pieces.get(to) as Piece, label),
+        to === null ? [] : joins(from, pieces.get(to) as Piece, label === 'true' ? undefined : label),
       ),
     ],
     entries: pieces.get(steps[0]?.name ?? '')?.entries ?? [],
@@ -96,7 +96,7 @@ export function mermaidOf({ nodes, edges }: Diagram): string {
     'flowchart TD',
     ...nodes.map(
       ({ id, type, for_each, when }) =>
-        `  ${idOf(id)}[${quoted(`${id} (${type})`, for_each && `each of ${for_each}`, when && `when ${when}`)}]`,
+        `  ${idOf(id)}[${quoted(id === JUDGE_STEP ? id : `${id} (${type})`, for_each && `each of ${for_each}`, when && `when ${when}`)}]`,
     ),
     ...edges.map(({ from, to, label }) => `  ${idOf(from)} -->${label ? `|${quoted(label)}|` : ''} ${idOf(to)}`),
   ].join('\n');

@@ -12,6 +12,8 @@ export interface Plan {
   steps: Source[];
   state: Source;
   outputs: Source;
+  /** Of the state's fields, where a pattern knows them. */
+  schemas?: ReadonlyMap<string, JsonObject | undefined>;
   audit?: Audit;
 }
 
@@ -31,7 +33,7 @@ export async function loadSequence(
   // With routes, a step may follow any other.
   const isRouted = plan.steps.some((step) => step.at('next').value !== undefined);
   const start = state.reduce(
-    (names, { name, reducer }) => names.with(name, { reducer }),
+    (names, { name, reducer }) => names.with(name, { reducer, schema: plan.schemas?.get(name) }),
     outer.withAll(isRouted ? variables : []),
   );
   const sequenceAt: Surroundings['sequenceAt'] = (source, names, inner) =>

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isObject, type JsonObject } from '../json.js';
 import { stepTypes } from '../steps/registry.js';
 import type { PipelineLoader, StepType } from '../steps/step-type.js';
+import { nearest } from '../words.js';
 import type { SequenceSpec, StepSpec } from './bundle.js';
 import { stepKeys } from './config.js';
 import { type Names, readsOfExpression } from './names.js';
@@ -39,7 +40,15 @@ export interface Surroundings {
 }
 
 export function typeOf(source: Source): string {
-  const implied = Object.entries(impliedTypes).find(([key]) => isObject(source.value) && key in source.value)?.[1];
+  const own = isObject(source.value)
+    ? Object.keys(source.value).filter((key) => !(key in stepKeys) || key in impliedTypes)
+    : [];
+  const find = (isIt: (key: string) => boolean): string | undefined =>
+    Object.entries(impliedTypes).find(([key]) => isIt(key))?.[1];
+  // A misspelt key is then reported as that, and not as a missing prompt.
+  const implied =
+    find((key) => own.includes(key)) ??
+    find((key) => own.length === 1 && nearest(own[0] as string, [key]) === key && own[0] !== 'model');
   return source.check(z.object({ type: z.enum(Object.keys(stepTypes)).default(implied ?? 'model') })).type;
 }
 

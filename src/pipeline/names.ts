@@ -10,6 +10,8 @@ import { faultAt, readText, type Source } from './source.js';
 /** A name that no step gives, so the records must. */
 export interface FieldUse extends Omit<Read, 'line'> {
   where: string;
+  /** The names that were in scope there, in case it is a misspelling of one. */
+  inScope?: string[];
 }
 
 /** How a step's name is written in templates and expressions. */
@@ -48,6 +50,10 @@ export class Names {
     return this.bound.get(name);
   }
 
+  get all(): string[] {
+    return [...this.bound.keys()];
+  }
+
   has(name: string): boolean {
     return this.bound.has(name);
   }
@@ -80,7 +86,8 @@ export class Names {
 
   private use({ path, optional }: Read, where: string): void {
     const [root, ...rest] = path;
-    if (!this.bound.has(root)) this.fields.push({ path, where, optional: optional || this.tested.includes(root) });
+    if (!this.bound.has(root))
+      this.fields.push({ path, where, inScope: this.all, optional: optional || this.tested.includes(root) });
     const problem = unknownProperty(this.bound.get(root)?.schema, rest);
     if (problem) throw faultAt(where, `"${path.join('.')}" is not in the output_schema of "${root}". ${problem}`);
   }

@@ -74,15 +74,13 @@ export class Source {
     return new Source(this.file, this.path, value);
   }
 
-  /** This mapping with another's keys on top, each of which still knows where it is written. */
-  joinedBy(other: Source): Source {
-    const borrowed = Object.keys(other.value as object).map((key) => [key, other.at(key)] as const);
-    return new Source(
-      this.file,
-      this.path,
-      { ...(this.value as object), ...(other.value as object) },
-      new Map([...this.borrowed, ...borrowed]),
-    );
+  /** This mapping or list with parts that are written elsewhere, each of which still knows where. */
+  withParts(parts: [PropertyKey, Source][]): Source {
+    const values = Object.fromEntries(parts.map(([key, part]) => [key, part.value]));
+    const value = Array.isArray(this.value)
+      ? Object.assign([...this.value], values)
+      : { ...(this.value as object), ...values };
+    return new Source(this.file, this.path, value, new Map([...this.borrowed, ...parts]));
   }
 
   get items(): Source[] {

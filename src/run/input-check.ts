@@ -4,7 +4,7 @@ import type { LoadedPipeline } from '../pipeline/load.js';
 import type { FieldUse } from '../pipeline/names.js';
 import type { RunSettings } from '../store/runs.js';
 import { follow, Missing } from '../template/values.js';
-import { suggest } from '../words.js';
+import { nearest, suggest } from '../words.js';
 
 export const META_KEY = '_rowmill';
 const MAX_FIELD_NAMES = 200;
@@ -44,8 +44,8 @@ export class InputCheck {
 
   /** Call after the last record. Throws for a needed name that no record had, and returns warnings for the others. */
   conclude(): string[] {
-    const describe = ({ path, where }: FieldUse): string =>
-      `${where}: no record in ${this.settings.input} has "${path.join('.')}". ${suggest(path.join('.'), [...this.fieldNames])}`.trim();
+    const describe = ({ path, where, inScope = [] }: FieldUse): string =>
+      `${where}: no record in ${this.settings.input} has "${path.join('.')}". ${hintFor(path, [...this.fieldNames], inScope)}`.trim();
     const needed = new Set(this.unseen.filter(({ optional }) => !optional).map(describe));
     if (needed.size > 0) throw new RowmillError('bad_input', [...needed].join('\n'));
     return [...new Map(this.unseen.toReversed().map((use) => [use.path.join('.'), describe(use)])).values()].reverse();
@@ -79,4 +79,9 @@ export class InputCheck {
       `the key "${field}" ${problem} Give every record its own key, or remove "key" from the pipeline.`,
     );
   }
+}
+
+function hintFor(path: FieldUse['path'], fields: string[], inScope: string[]): string {
+  const step = !fields.includes(path[0]) && nearest(path[0], inScope);
+  return step && !nearest(path[0], fields) ? `Did you mean "${step}"?` : suggest(path.join('.'), fields);
 }

@@ -1,6 +1,6 @@
 import { type Call, type Gate, textOf } from '../calls/gate.js';
 import { PARKED, type Parked } from '../graph/graph.js';
-import type { Message } from '../providers/provider.js';
+import type { Message, Turn } from '../providers/provider.js';
 import { type Attempt, attemptsAt } from '../store/ledger-reports.js';
 import { Replies } from '../store/replies.js';
 import type { Run } from '../store/runs.js';
@@ -55,7 +55,13 @@ export function replayGate(store: Store, run: Run, line: number, calls: Inspecte
   }
 
   return {
-    chat: (call, { model }, messages) => replay(call, 'chat', model.name, [...messages]),
+    chat(call, { model, settings }, messages) {
+      const replaying = replay(call, 'chat', model.name, [...messages]);
+      const noted = calls.at(-1) as InspectedCall;
+      if (noted.reply && !noted.problem && (settings.tools || settings.logprobs))
+        noted.reply = spoken(JSON.parse(noted.reply));
+      return replaying;
+    },
     request: (call, { name }) => replay(call, 'request', name, null),
     async compute(call) {
       for (const place of replies.placesWithin(line, call.place))
@@ -70,4 +76,9 @@ export function replayGate(store: Store, run: Run, line: number, calls: Inspecte
     },
     withdraw() {},
   };
+}
+
+/** A turn or a scored reply is stored with more than people need to see. */
+function spoken({ text, calls = [] }: Partial<Turn>): string {
+  return [text, ...calls.map((call) => `→ ${call.name}(${call.arguments})`)].filter(Boolean).join('\n');
 }

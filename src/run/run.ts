@@ -46,6 +46,7 @@ export async function run(options: RunOptions): Promise<Receipt> {
     output,
     keep,
     meta,
+    seed,
     reusesEarlierRuns: cache,
   } as const;
 

@@ -7,6 +7,7 @@ import { schemaKey } from '../pipeline/config.js';
 import { loadSchema } from '../pipeline/load-schema.js';
 import { variableFor } from '../pipeline/names.js';
 import { compileTemplate } from '../template/template.js';
+import { suggest } from '../words.js';
 import { callAt, type RecordContext, type StepCompiler, type StepType } from './step-type.js';
 
 const name = z.string().min(1);
@@ -39,7 +40,8 @@ export const reviewStep: StepType<typeof keys, Body> = {
       .map(variableFor)
       .map((subject) => {
         const binding = names.bindingOf(subject);
-        if (!binding) throw source.at('review').fault(`"${subject}" is not an earlier step.`);
+        if (!binding)
+          throw source.at('review').fault(`"${subject}" is not an earlier step. ${suggest(subject, names.all)}`.trim());
         if ((binding.reducer ?? 'last_write_wins') !== 'last_write_wins')
           throw source
             .at('review')
@@ -68,7 +70,9 @@ export const reviewStep: StepType<typeof keys, Body> = {
     (answer) => {
       if (!isObject(answer)) return {};
       const answerFor = (subject: string): unknown => (isOne ? answer.value : (answer.value as JsonObject)[subject]);
-      return Object.fromEntries(subjects.flatMap((all) => all.map((one) => [one, answerFor(all[0])])));
+      const isGiven = ([subject]: string[]): boolean =>
+        isOne || Object.hasOwn(answer.value as JsonObject, subject as string);
+      return Object.fromEntries(subjects.filter(isGiven).flatMap((all) => all.map((one) => [one, answerFor(all[0])])));
     },
 };
 
@@ -80,7 +84,6 @@ export function schemaOfAll(parts: [string, JsonObject | undefined][]): JsonObje
   return {
     type: 'object',
     properties: Object.fromEntries(parts.map(([key, schema], at) => [key, schema ? orNull(schema, at) : {}])),
-    required: parts.map(([key]) => key),
     additionalProperties: false,
   };
 }
