@@ -25,6 +25,8 @@ async function stoppedWhileOpen(app) {
   const stop = new AbortController();
   const running = app.run({ ...batch, signal: stop.signal });
   await app.opened();
+  // The simulator works on a batch when it is asked after.
+  await until(() => app.bill().billed > 0);
   stop.abort();
   return running;
 }
