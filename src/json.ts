@@ -24,20 +24,32 @@ const mayRound = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
 export function parseJson(text: string): unknown {
   // The native parser is several times faster, and exact for nearly every text.
   const value: unknown = JSON.parse(text);
-  return mayRound.test(text) ? parseWith(text, toNumber) : value;
+  return mayRound.test(text) ? parse(text, null, { parseNumber: toNumber, onDuplicateKey: ({ newValue }) => newValue }) : value;
 }
 
-/** Keeps every number as it was spelled, so that `1.50` is written back as `1.50`. */
-export function parseJsonVerbatim(text: string): unknown {
-  return parseWith(text, (digits) => new ExactNumber(digits));
+/** The keys of a valid JSON object in the order written, each with its value's own text. */
+export function membersOf(object: string): [key: string, json: string][] {
+  const members: [string, string][] = [];
+  let [depth, from, key]: [number, number, string | undefined] = [0, 0, undefined];
+  for (const { 0: token, index } of object.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]/g)) {
+    if (token === '}' || token === ']') depth--;
+    if (depth === 1 && token === ':') from = index + 1;
+    else if (depth === 1 && token.length > 1) key ??= JSON.parse(token);
+    else if (key !== undefined && (depth === 0 || (depth === 1 && token === ','))) {
+      members.push([key, object.slice(from, index).trim()]);
+      key = undefined;
+    }
+    if (token === '{' || token === '[') depth++;
+  }
+  return members;
+}
+
+export function objectOf(members: readonly (readonly [key: string, json: string])[]): string {
+  return `{${members.map(([key, json]) => `${JSON.stringify(key)}:${json}`).join(',')}}`;
 }
 
 export function toNumber(digits: string): number | ExactNumber {
   return isSafeNumber(digits) ? Number(digits) : new ExactNumber(digits);
-}
-
-function parseWith(text: string, parseNumber: (digits: string) => unknown): unknown {
-  return parse(text, null, { parseNumber, onDuplicateKey: ({ newValue }) => newValue });
 }
 
 /** Like `JSON.stringify`, but keeps long numbers whole and throws where that would quietly write a wrong value. */

@@ -9,7 +9,7 @@ const sections = [
   'gate',
   'estimate',
   'retrieval',
-  'dashboard',
+  'dashboard', 'import',
   'savings',
   'cascade',
   'replies',

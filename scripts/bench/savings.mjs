@@ -9,7 +9,7 @@ const [CHEAP, STRONG] = ['gpt-4o-mini', 'gpt-4o'];
 const labels = ['billing', 'delivery', 'account', 'product', 'returns', 'privacy', 'sales', 'other'];
 const schema = {
   type: 'object',
-  properties: { label: { enum: labels } },
+  properties: { label: { type: 'string', enum: labels } },
   required: ['label'],
   additionalProperties: false,
 };

@@ -1,3 +1,4 @@
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { toUsd } from '../calls/price.js';
 import { RowmillError } from '../errors.js';
 import { Batches } from '../store/batches.js';
@@ -62,7 +63,7 @@ export function mindOpenBatches(store: Store, fresh: Run): string[] {
   const same = others.find(
     ({ pipelineName, settings }) =>
       settings.simulated === simulated &&
-      ((output && settings.output === output) || (pipelineName === fresh.pipelineName && settings.input === input)),
+      ((output && output !== STANDARD_STREAM && settings.output === output) || (pipelineName === fresh.pipelineName && settings.input === input)),
   );
   if (same) throw openBatchesError(same);
   return others.map((run) => openBatchesError(run).message);

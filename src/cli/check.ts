@@ -1,33 +1,41 @@
+import type { ReadOptions } from '../dataset/shapes.js';
 import { type CheckReport, check } from '../run/check.js';
+import type { Finding } from '../run/input-survey.js';
 import { count, dollars, number } from '../words.js';
 import { exitCodes } from './exit-codes.js';
 import { printReport, type ReportFlags } from './terminal.js';
 
-export default async function checkCommand(
-  pipeline: string,
-  input: string | undefined,
-  flags: ReportFlags & { mermaid?: boolean },
-): Promise<number> {
-  const report = await check({ pipeline, input, state: flags.state });
-  printReport(report, flags, () => (flags.mermaid ? [report.mermaid] : describe(report, input)));
+const MOST_SHOWN = 10;
+const headings: Record<Finding['kind'], string> = {
+  unreadable: 'Unreadable',
+  missing_field: 'Missing fields',
+  empty_field: 'Empty fields',
+  duplicate: 'Duplicates',
+  duplicate_key: 'Repeated keys',
+  too_long: 'Too long for the model',
+};
+
+export default async function checkCommand(pipeline: string, inputs: string[], flags: ReportFlags & ReadOptions & { mermaid?: boolean }): Promise<number> {
+  const report = await check({ ...flags, pipeline, input: inputs.length > 0 ? inputs : undefined });
+  printReport(report, flags, () => (flags.mermaid ? [report.mermaid] : describe(report)));
   return report.ok ? exitCodes.ok : exitCodes.refused;
 }
 
-function describe(
-  { ok, pipeline, steps, mermaid, models, fields, input, warnings }: CheckReport,
-  path: string | undefined,
-): string[] {
+function describe({ ok, pipeline, steps, mermaid, models, fields, input, warnings }: CheckReport): string[] {
   const priceOf = ({ input_per_mtok: read, output_per_mtok: written }: CheckReport['models'][0]): string =>
-    read === null || written === null
-      ? 'no known price'
-      : `${dollars(read)} in and ${dollars(written)} out for a million tokens`;
+    read === null || written === null ? 'no known price' : `${dollars(read)} in and ${dollars(written)} out for a million tokens`;
   return [
     `${pipeline.name}: ${steps.join(mermaid.includes('-->|') ? ', ' : ' → ')}`,
     ...models.map((model) => `Model ${model.name} at ${model.base_url}: ${priceOf(model)}.`),
     ...(fields.length > 0 ? [`Reads from each record: ${fields.join(', ')}.`] : []),
-    ...(input ? [`${path}: ${count(input.records, 'record')}, ${number(input.unreadable)} unreadable.`] : []),
-    ...(input?.first_unreadable ?? []).map(({ line, message }) => `${path}:${line}: ${message}`),
+    ...(input ? [...input.guessed, `${input.name}: ${count(input.records, 'record')}, ${number(input.unreadable)} unreadable.`] : []),
+    ...(input?.findings ?? []).flatMap(findingLines),
     ...warnings.map((warning) => `Warning: ${warning}`),
-    ok ? 'No faults found.' : 'Mend the unreadable lines, or run anyway: each fails alone.',
+    ok ? 'No faults found.' : 'Mend these. A blank or repeated key stops a run before any call; each of the other records fails alone.',
   ];
+}
+
+function findingLines({ kind, count: total, first }: Finding): string[] {
+  const more = total > MOST_SHOWN ? [`  and ${number(total - MOST_SHOWN)} more; --json lists the first hundred.`] : [];
+  return [`${headings[kind]}: ${number(total)}`, ...first.slice(0, MOST_SHOWN).map(({ where, message }) => `  ${where}: ${message}`), ...more];
 }

@@ -1,3 +1,5 @@
+import type { ReadOptions } from '../dataset/shapes.js';
+import { readOptionsOf } from './flags.js';
 import { type Estimate, type EstimateOptions, estimate } from '../estimate/estimate.js';
 import type { Forecast } from '../estimate/forecast.js';
 import type { WhatIf } from '../estimate/what-if.js';
@@ -10,20 +12,20 @@ import { stopSignal } from './signals.js';
 import { summaryOf } from './summary.js';
 import { printReport, say, table } from './terminal.js';
 
-type Flags = RunFlags &
+type Flags = RunFlags & ReadOptions &
   Pick<WhatIf, 'rpm' | 'tpm' | 'batch'> &
   Pick<EstimateOptions, 'pilot' | 'limit' | 'sample' | 'seed' | 'keep' | 'simulate' | 'monthlyVolume' | 'costModel'> & {
     model?: string[];
   };
 
-export default async function estimateCommand(pipeline: string, input: string, flags: Flags): Promise<number> {
+export default async function estimateCommand(pipeline: string, input: string[], flags: Flags): Promise<number> {
   const { model, rpm, tpm, batch, workers, concurrency, budget, patience, maxFailed, webhook, state } = flags;
   const { pilot, limit, sample, seed, keep, simulate, monthlyVolume, costModel } = flags;
   const [display, signal] = [displayOn(process.stderr), stopSignal()];
   try {
     const report = await estimate({
       ...{ pipeline, input, pilot, limit, sample, seed, keep, simulate, monthlyVolume, costModel },
-      ...{ ...workOptionsOf(flags), state, maxFailed, webhook, signal },
+      ...{ ...workOptionsOf(flags), ...readOptionsOf(flags), state, maxFailed, webhook, signal },
       budgetUsd: budget === 'none' ? null : budget,
       patienceSeconds: patience,
       // Asking what fifty workers would do must not start them.

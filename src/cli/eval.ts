@@ -1,3 +1,5 @@
+import type { ReadOptions } from '../dataset/shapes.js';
+import { readOptionsOf } from './flags.js';
 import { existsSync } from 'node:fs';
 import { RowmillError } from '../errors.js';
 import { listEvaluations } from '../evals/baseline.js';
@@ -8,7 +10,7 @@ import { dollarsOrUnknown, minuteOf, percent } from '../words.js';
 import { attend, type RunFlags } from './attend.js';
 import { printReport, table } from './terminal.js';
 
-type Flags = RunFlags &
+type Flags = RunFlags & ReadOptions &
   Pick<EvalOptions, 'cases' | 'baseline' | 'against' | 'junit' | 'reports' | 'simulate'> &
   Pick<RejudgeOptions, 'judge' | 'sample' | 'seed'> & { history?: boolean };
 
@@ -26,7 +28,7 @@ export default async function evalCommand(target: string, flags: Flags): Promise
   if (isRun) return attend(flags, (options) => rejudge(target, { ...options, junit, reports, judge, sample, seed }));
   if (!flags.history)
     return attend(flags, (options) =>
-      evaluate({ ...options, pipeline: target, cases, baseline, against, junit, reports, simulate }),
+      evaluate({ ...options, ...readOptionsOf(flags), pipeline: target, cases, baseline, against, junit, reports, simulate }),
     );
   const { name } = (await loadPipeline(target, { env: process.env })).bundle;
   printReport({ evaluations: await listEvaluations({ state: flags.state, name }) }, flags, ({ evaluations }) =>

@@ -58,6 +58,7 @@ function fieldValue(text: string, earlier: Record<string, string[]> = {}): Recor
 }
 
 const RUN = 'a run\'s id, the start of one, or "latest"';
+const INPUT = 'JSONL, JSON, CSV, TSV, Parquet or xlsx files, gzipped or not; folders of them; or - for standard input';
 const PIPELINE = 'a folder that holds pipeline.config.yaml, or a YAML file';
 
 function withWorkOptions(command: Command, logLevel: string): Command {
@@ -87,6 +88,31 @@ function withRunOptions(command: Command): Command {
       whole(0),
     );
   return withWorkOptions(command, 'error');
+}
+
+function renaming(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, from, to] = /^(.+)=([^=]+)$/s.exec(text) ?? [];
+  if (from && to) return { ...earlier, [from]: to };
+  throw new InvalidArgumentError('Give OLD=NEW: the name in the file, then the one that the pipeline uses.');
+}
+
+function withReadOptions(command: Command): Command {
+  return command
+    .optionsGroup('Reading the data (all but --rename are guessed):')
+    .option('--rename <old=new>', "give a column the pipeline's name for it; may be repeated", renaming)
+    .addOption(new Option('--format <format>', 'what the files are').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']))
+    .option('--encoding <name>', 'such as utf-8, windows-1252 or shift_jis')
+    .option('--delimiter <character>', 'what separates the cells, or "tab"')
+    .option('--no-quotes', 'quotation marks in cells are ordinary text')
+    .option('--header-row <line>', "the line with the columns' names", whole(1))
+    .option('--sheet <name|number>', 'the sheet of a workbook')
+    .optionsGroup('Options:');
+}
+
+function withOutputOptions(command: Command): Command {
+  return command
+    .requiredOption('-o, --output <file>', 'a .jsonl, .json, .csv, .tsv or .parquet file, with or without .gz; or - for standard output')
+    .addOption(new Option('--output-format <format>', 'when the name does not say').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet']));
 }
 
 function withBatchOptions(command: Command): Command {
@@ -124,12 +150,10 @@ export function buildProgram(): Command {
     .description('print the JSON Schema of pipeline.config.yaml, for editors')
     .action(action(() => import('./schema.js')));
 
-  const run = program
-    .command('run')
+  const run = withOutputOptions(program.command('run'))
     .description('enrich a dataset; the same command resumes an unfinished run')
     .argument('<pipeline>', PIPELINE)
-    .argument('<input>', 'a JSONL file')
-    .requiredOption('-o, --output <file>', 'the JSONL file to write')
+    .argument('<input...>', INPUT)
     .option('--simulate', 'free, offline, made-up answers')
     .option('--limit <n>', 'only the first N records', whole(0))
     .option('--sample <n>', 'only a seeded random N records', whole(0))
@@ -138,13 +162,12 @@ export function buildProgram(): Command {
     .option('--meta', 'add _rowmill to each record, with run id, line and cost')
     .option('--strict', 'refuse the input if any line cannot be read')
     .option('--no-cache', 'reuse nothing from earlier runs');
-  withBatchOptions(withRunOptions(run)).action(action(() => import('./run.js')));
+  withReadOptions(withBatchOptions(withRunOptions(run))).action(action(() => import('./run.js')));
 
-  program
-    .command('check')
+  withReadOptions(program.command('check'))
     .description('find every fault that can be found without a call')
     .argument('<pipeline>', PIPELINE)
-    .argument('[input]', 'a JSONL file')
+    .argument('[input...]', INPUT)
     .option('--mermaid', 'print the graph of the steps as a Mermaid diagram')
     .action(action(() => import('./check.js')));
 
@@ -152,7 +175,7 @@ export function buildProgram(): Command {
     .command('estimate')
     .description('say what a run would still cost, and how long it would take; only --pilot makes calls')
     .argument('<pipeline>', PIPELINE)
-    .argument('<input>', 'the dataset, as for run')
+    .argument('<input...>', INPUT)
     .option('--pilot <n>', 'measure on a seeded random N records, whose replies the run then reuses', whole(1))
     .option('--limit <n>', 'only the first N records', whole(0))
     .option('--sample <n>', 'only a seeded random N records', whole(0))
@@ -165,7 +188,7 @@ export function buildProgram(): Command {
     .option('--batch', "what if the calls went through the providers' batch APIs")
     .option('--monthly-volume <n>', 'records a month (default: cost_config.monthly_volume)', whole(1))
     .option('--cost-model <file>', "write aiwg's cost-model.yaml");
-  withRunOptions(estimate).action(action(() => import('./estimate.js')));
+  withReadOptions(withRunOptions(estimate)).action(action(() => import('./estimate.js')));
 
   const onRun = (name: string, description: string, argument = '<run>'): Command => {
     // These work on the store alone, but a script should be able to give them the run's own options.
@@ -184,8 +207,7 @@ export function buildProgram(): Command {
     .argument('[line]', "the record's line in the input", whole(1))
     .option('--key <value>', "find the record by the pipeline's key")
     .action(action(() => import('./inspect.js')));
-  onRun('export', 'write what is finished so far')
-    .requiredOption('-o, --output <file>', 'the JSONL file to write')
+  withOutputOptions(onRun('export', 'write what is finished so far'))
     .action(action(() => import('./export.js')));
   onRun('pause', 'stop making calls, and let those in flight end').action(action(() => import('./pause.js')));
   const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
@@ -232,7 +254,7 @@ export function buildProgram(): Command {
     .option('--judge <pipeline>', "for a run: judge by this pipeline's eval_config")
     .option('--sample <n>', 'for a run: how many records to judge (default: sample_size)', whole(1))
     .option('--seed <n>', 'for a run: the seed of the sample (default: 0)', whole(0));
-  withRunOptions(evaluation).action(action(() => import('./eval.js')));
+  withReadOptions(withRunOptions(evaluation)).action(action(() => import('./eval.js')));
   onRun('baseline', 'pin an evaluation as the one that later ones are compared with')
     .option('-o, --output <file>', 'also write it to a file, to keep in git')
     .action(action(() => import('./baseline.js')));
@@ -248,7 +270,7 @@ export function buildProgram(): Command {
     .option('--sync', 'also remove the documents that are gone')
     .option('--rebuild', 'drop the collection first')
     .option('--simulate', 'free, offline, made-up vectors, in a collection of their own');
-  withRunOptions(index).action(action(() => import('./index.js')));
+  withReadOptions(withRunOptions(index)).action(action(() => import('./index.js')));
   program
     .command('search')
     .description('show what a query finds')

@@ -1,12 +1,16 @@
+import { refuseTwoOnStdout } from './flags.js';
+import type { ReadOptions } from '../dataset/shapes.js';
+import { readOptionsOf } from './flags.js';
 import { type RunOptions, run } from '../run/run.js';
 import { attend, type RunFlags } from './attend.js';
 
-type Flags = RunFlags &
-  Pick<RunOptions, 'output' | 'simulate' | 'limit' | 'sample' | 'seed' | 'keep' | 'meta' | 'strict' | 'cache'>;
+type Flags = RunFlags & ReadOptions &
+  Pick<RunOptions, 'output' | 'outputFormat' | 'simulate' | 'limit' | 'sample' | 'seed' | 'keep' | 'meta' | 'strict' | 'cache'>;
 
-export default function runCommand(pipeline: string, input: string, flags: Flags): Promise<number> {
-  const { output, simulate, limit, sample, seed, keep, meta, strict, cache } = flags;
+export default function runCommand(pipeline: string, input: string[], flags: Flags): Promise<number> {
+  refuseTwoOnStdout(flags);
+const { output, outputFormat, simulate, limit, sample, seed, keep, meta, strict, cache } = flags;
   return attend(flags, (options) =>
-    run({ ...options, pipeline, input, output, simulate, limit, sample, seed, keep, meta, strict, cache }),
+    run({ ...options, ...readOptionsOf(flags), pipeline, input, output, outputFormat, simulate, limit, sample, seed, keep, meta, strict, cache }),
   );
 }

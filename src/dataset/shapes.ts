@@ -9,6 +9,8 @@ export type Row = { line: number; raw: string } & ({ value: JsonObject; problem?
 export interface Cells {
   line: number;
   cells: string[];
+  /** As it was written, in a file of text. */
+  text?: string;
   problem?: string;
 }
 
@@ -16,6 +18,8 @@ export interface Column {
   name: string;
   /** A `text` column holds any other value as JSON. */
   type: 'text' | 'integer' | 'number' | 'boolean' | 'json';
+  /** The pipeline made it, as opposed to the input. */
+  isResult?: boolean;
   /** For a column that came from a Parquet file: its type there, as plain JSON. */
   parquet?: unknown;
 }
@@ -32,4 +36,32 @@ export class Unreadable extends Error {
   ) {
     super(message);
   }
+}
+
+export const inputFormats = ['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx'] as const;
+
+/** Each of these is guessed when it is not given. */
+export interface ReadOptions {
+  format?: (typeof inputFormats)[number];
+  /** Such as `utf-8`, `windows-1252` or `shift_jis`. */
+  encoding?: string;
+  /** One character, or `tab`. */
+  delimiter?: string;
+  /** False for a table in which quotation marks are ordinary text. */
+  quotes?: boolean;
+  /** The line that holds the columns' names. */
+  headerRow?: number;
+  /** A name, or a number from 1. */
+  sheet?: string;
+  /** From the names in the file to those that the pipeline uses. */
+  rename?: Readonly<Record<string, string>>;
+}
+
+/** What a reader has to go by, and where it leaves word of what it found. */
+export interface Reading extends ReadOptions {
+  /** The fields that the pipeline reads, and those of them that it cannot do without. */
+  wanted: readonly string[];
+  needed: readonly string[];
+  note(guess: string): void;
+  onColumns(columns: Column[]): void;
 }

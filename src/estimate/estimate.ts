@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { writeWhole } from '../dataset/atomic-file.js';
-import { rowsOf } from '../dataset/rows.js';
+import type { Dataset } from '../dataset/dataset.js';
+import { datasetFor, type InputOptions } from '../run/import.js';
 import { canJudge } from '../evals/config.js';
 import { checkNumber, stateDirOf, workSettingsOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
@@ -27,9 +28,8 @@ import { survey } from './survey.js';
 import { prepareWhatIf, type WhatIf } from './what-if.js';
 
 /** The options that it shares with `resume` are the pilot's. */
-export interface EstimateOptions extends Omit<ResumeOptions, 'batch' | 'pollSeconds' | 'deadline'>, Selection {
+export interface EstimateOptions extends Omit<ResumeOptions, 'batch' | 'pollSeconds' | 'deadline'>, InputOptions, Selection {
   pipeline: string;
-  input: string;
   /** Measure on this many records, in a real run. Default: make no call. */
   pilot?: number;
   whatIf?: WhatIf;
@@ -57,11 +57,12 @@ export interface Estimate extends Forecast {
 
 /** What a run would still cost, and how long it would take. Only a pilot calls a model or stores anything. */
 export async function estimate(options: EstimateOptions): Promise<Estimate> {
-  const { env = process.env, simulate = false, seed = 0, input, costModel } = options;
+  const { env = process.env, simulate = false, seed = 0, costModel } = options;
   for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
   for (const name of ['pilot', 'monthlyVolume'] as const) checkNumber(name, options[name], { least: 1, whole: true });
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
-  const bundle = { ...pipeline.bundle, stateDir: stateDirOf(options) };
+  const dataset = datasetFor(options, pipeline);
+const bundle = { ...pipeline.bundle, stateDir: stateDirOf(options) };
   // Opened again, so that a what-if's model does not become one of the pipeline's.
   const { loader, config } = new Parts(env, simulate).open(options.pipeline, 'PIPELINE');
   const { monthlyVolume = config.cost_config.monthly_volume } = options;
@@ -71,12 +72,13 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
   const unfilled = await unfilledCollections(bundle, bundle.stateDir, env);
 
   return using(Store.temporary('the temporary folder'), async (scratch) => {
-    const { census, hasExpected, warnings } = await takeCensus(scratch, pipeline, options);
+    const { census, hasExpected, warnings } = await takeCensus(scratch, dataset, pipeline, options);
+for (const message of dataset.guessed) options.onNotice?.({ level: 'info', message });
     const isJudged = canJudge(bundle.evaluation, hasExpected);
     const records = census.pilot(options.pilot ?? 0);
     const receipt =
       records.length > 0
-        ? await runPilot(pipeline, records, isJudged ? MOST_JUDGED : 0, { ...options, input: resolve(input) })
+        ? await runPilot(pipeline, records, isJudged ? MOST_JUDGED : 0, { ...options, input: dataset.fullName })
         : null;
 
     const standIns = new StandIns(bundle, env);
@@ -114,14 +116,15 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
 
 async function takeCensus(
   store: Store,
+  dataset: Dataset,
   pipeline: LoadedPipeline,
   options: EstimateOptions,
 ): Promise<{ census: Census; hasExpected: boolean; warnings: string[] }> {
-  const { input, keep, seed = 0, signal } = options;
-  const settings = { kind: 'enrich', input, keep, reusesEarlierRuns: false, simulated: false } as const;
+  const { keep, seed = 0, signal } = options;
+  const settings = { kind: 'enrich', input: dataset.name, keep, reusesEarlierRuns: false, simulated: false } as const;
   const run = createRun(store, 'estimate', pipeline.bundle, settings);
-  const source = { name: input, rows: rowsOf(input) };
-  const imported = await importRows(store, run, source, pipeline, options, () => signal?.throwIfAborted());
+  
+  const imported = await importRows(store, run, dataset, pipeline, options, () => signal?.throwIfAborted());
   return { ...imported, census: new Census(store, run, pipeline, seed) };
 }
 

@@ -1,3 +1,4 @@
+import type { ReadOptions } from '../dataset/shapes.js';
 import { resolve } from 'node:path';
 import { everyExpectedField } from '../checks/expected.js';
 import { transplant } from '../checks/judge.js';
@@ -22,7 +23,7 @@ import { canJudge, JUDGE_STEP } from './config.js';
 import { type ReportFiles, writeReports } from './reports.js';
 import { drawLines } from './sample.js';
 
-export interface EvalOptions extends ResumeOptions, ReportFiles {
+export interface EvalOptions extends ResumeOptions, ReportFiles, ReadOptions {
   pipeline: string;
   /** Default: the pipeline's `test_cases`. */
   cases?: string;
@@ -40,7 +41,7 @@ export async function evaluate(options: EvalOptions): Promise<Receipt> {
   if (against && options.baseline) throw new RowmillError('bad_argument', 'Give --against or --baseline, not both.');
   const loaded = await loadPipeline(options.pipeline, { env, simulate });
   const file = options.cases ?? loaded.nightly.cases;
-  const cases = await readCases(file);
+  const cases = await readCases(file, loaded.bundle.evaluation, options);
   const pipeline = { ...loaded, bundle: withChecksFor(cases, loaded.bundle) };
   for (const testCase of cases) recordOf(testCase, file, pipeline.bundle.evaluation);
   const withStore = <Result>(work: (store: Store) => Result): Promise<Result> =>
@@ -119,7 +120,7 @@ function runCases(
   const rows = cases.map((testCase) => recordOf(testCase, file, bundle.evaluation));
   const settings = { kind, input: resolve(file), keep: [], reusesEarlierRuns: false };
   return launch({ ...pipeline, bundle }, settings, options, async (store, run) => {
-    const { warnings } = await importRows(store, run, { name: file, rows: [rows] }, { ...pipeline, bundle }, {});
+    const { warnings } = await importRows(store, run, { name: file, whereIs: (line) => `${file}:${line}`, rows: () => [rows] }, { ...pipeline, bundle }, {});
     store.transaction(() => {
       for (const { line, input, ...testCase } of cases) new Samples(store, run).add(line, testCase);
       if (baseline) setReference(store, run, baseline);

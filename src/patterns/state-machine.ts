@@ -4,7 +4,7 @@ import type { Plan } from '../pipeline/load-sequence.js';
 import { stepNamed } from '../pipeline/named-steps.js';
 import { variableFor } from '../pipeline/names.js';
 import { readText, Source } from '../pipeline/source.js';
-import { schemaOfAll } from '../steps/review.js';
+import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import { suggest } from '../words.js';
 import { type FsmConfig, type FsmState, fsmConfig, fsmReference } from './fsm-config.js';

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../json.js';
 import type { Price } from '../calls/price.js';
 import type { EvalSpec } from '../evals/config.js';
 import type { ReducerName } from '../graph/reducers.js';
@@ -66,8 +67,8 @@ export interface Audit {
 export interface SequenceSpec {
   steps: StepSpec[];
   state?: Field[];
-  /** Pairs of output key and expression. */
-  outputs: [string, string][];
+  /** With the schema of the value, where that is known. */
+  outputs: [key: string, expression: string, schema?: JsonObject][];
 }
 
 export interface PromptVersion {

@@ -1,19 +1,28 @@
+import type { PriceCalculation } from '@pydantic/genai-prices';
 import type { MatchLogic, ModelInfo, ModelPrice } from '@pydantic/genai-prices';
 import type { Price, Rates } from '../calls/price.js';
 import type { Endpoint } from '../providers/provider.js';
 import { tokenClasses } from '../providers/provider.js';
 
 /** The published price of a model, or nothing where it would be a guess. */
-export async function listPriceOf(
-  { provider, model, baseUrl }: Endpoint,
+export async function listPriceOf(endpoint: Endpoint,
   hasOutput = true,
   processing?: 'batch',
 ): Promise<Price | undefined> {
+  const found = await lookUp(endpoint, processing);
+  if (!found || variesByHour(found.model)) return undefined;
+  return tiersOf(hasOutput ? found.model_price : { output_mtok: 0, ...found.model_price });
+}
+
+export async function contextWindowOf(endpoint: Endpoint): Promise<number | undefined> {
+  return endpoint.contextWindow ?? (await lookUp(endpoint))?.model.context_window;
+}
+
+async function lookUp({ provider, model, baseUrl }: Endpoint, processing?: 'batch'): Promise<PriceCalculation | undefined> {
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? (provider === 'voyage' ? 'voyageai' : provider);
   const found = calcPrice({}, model, { providerId, priceContext: processing && { processing } });
-  if (!found || !isNamed(found.model, model) || variesByHour(found.model)) return undefined;
-  return tiersOf(hasOutput ? found.model_price : { output_mtok: 0, ...found.model_price });
+  return found && isNamed(found.model, model) ? found : undefined;
 }
 
 /** Half of `price`, unless the table says otherwise. Where it has no batch rate, it gives the usual one without a word. */

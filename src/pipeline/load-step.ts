@@ -1,3 +1,4 @@
+import { validatorFor } from '../replies/schema.js';
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../json.js';
 import { stepTypes } from '../steps/registry.js';
@@ -108,5 +109,6 @@ export async function loadStep(source: Source, outer: Names, around: Surrounding
     body,
   };
   const isOutput = config.output ?? !type.isQuiet;
-  return { step, binds, isOutput, schema: list || config.fallback !== undefined ? undefined : schema };
+  const known = schema && ((config.fallback ?? null) === null || validatorFor(schema)(config.fallback).length === 0) ? schema : undefined;
+  return { step, binds, isOutput, schema: list ? { type: 'array', items: known } : known };
 }

@@ -46,6 +46,14 @@ export class Names {
     return names.reduce((inner: Names, name) => inner.with(name), this);
   }
 
+  /** Of an expression that is a plain path into a result. */
+  schemaOf(expression: string): JsonObject | undefined {
+    const [root = '', ...path] = expression.trim().split('.');
+    const whole = this.bound.get(root)?.schema;
+    const part = path.reduce((schema: unknown, key) => (isObject(schema) && isObject(schema.properties) ? schema.properties[key] : undefined), whole);
+    return isObject(part) ? { $defs: whole?.$defs, definitions: whole?.definitions, ...part } : undefined;
+  }
+
   bindingOf(name: string): Binding | undefined {
     return this.bound.get(name);
   }

@@ -1,7 +1,13 @@
+import { datasetFile } from '../dataset/dataset.js';
+import type { ReadOptions } from '../dataset/shapes.js';
+import type { Listeners } from '../run/events.js';
+import { readsOf } from '../template/reads.js';
+import { parseTemplate } from '../template/syntax.js';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
-import { MAX_RECORD_BYTES } from '../dataset/jsonl.js';
-import { type Row, rowsOf } from '../dataset/rows.js';
+import { MAX_RECORD_BYTES } from '../dataset/shapes.js';
+import { Dataset } from '../dataset/dataset.js';
+import type { Row } from '../dataset/shapes.js';
 import { Failure, fileFaultOf, RowmillError } from '../errors.js';
 import { ExactNumber, type JsonObject } from '../json.js';
 import { TemplateError } from '../template/syntax.js';
@@ -12,9 +18,8 @@ import { suggest } from '../words.js';
 import type { DocumentId } from './collection.js';
 
 const textFile = /\.(md|markdown|mdx|txt|text|rst)$/i;
-const tableFile = /\.(jsonl|ndjson|json|csv|tsv|parquet|xlsx)(\.gz)?$/i;
 
-export interface DocumentShape {
+export interface DocumentShape extends ReadOptions, Pick<Listeners, 'onNotice'> {
   /** Default: `id`. */
   idField?: string;
   /** A template for the text that is searched. Default: the field `text`. */
@@ -30,13 +35,16 @@ export type Found = { where: string } & (
 /** Reads tables, text files and folders of them. A text file's id is its path within the folder that was given. */
 export async function* documentsIn(paths: readonly string[], shape: DocumentShape): AsyncGenerator<Found[]> {
   const template = shape.text === undefined ? undefined : checkedTemplate(shape.text);
-  for (const path of paths) {
-    for (const [file, id] of filesIn(path)) {
-      if (textFile.test(file)) yield [fromText(file, id)];
-      else
-        for await (const rows of rowsOf(file, 'the documents'))
-          yield rows.map((row) => fromRow(row, file, shape.idField ?? 'id', template));
+  const { idField = 'id', text, onNotice } = shape;
+  const wanted = [idField, ...(text === undefined ? ['text'] : readsOf(parseTemplate(text)).map(({ path }) => path[0]))];
+  for (const [file, id] of paths.flatMap(filesIn)) {
+    if (textFile.test(file) && !shape.format) {
+      yield [fromText(file, id)];
+      continue;
     }
+    const table = new Dataset(file, { ...shape, what: 'the documents', wanted });
+    for await (const rows of table.rows()) yield rows.map((row) => fromRow(row, table.name, idField, template));
+    for (const message of table.guessed) onNotice?.({ level: 'info', message });
   }
 }
 
@@ -54,7 +62,7 @@ function checkedTemplate(text: string): Template {
 function filesIn(path: string): [file: string, id: string][] {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [[path, basename(path)]];
   const isWanted = (name: string): boolean =>
-    (textFile.test(name) || tableFile.test(name)) &&
+    (textFile.test(name) || datasetFile.test(name)) &&
     !name.split(sep).some((part) => part.startsWith('.')) &&
     statSync(join(path, name)).isFile();
   const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter(isWanted).sort();

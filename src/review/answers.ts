@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { PersonsAnswer } from '../backend/protocol.js';
-import { rowsOf } from '../dataset/rows.js';
+import { Dataset } from '../dataset/dataset.js';
 import { RowmillError } from '../errors.js';
 import { parseJson, toJson } from '../json.js';
 import { validatorFor } from '../replies/schema.js';
@@ -20,7 +20,7 @@ export interface ReviewAnswer extends PersonsAnswer {
 /** The file is a list of questions with a `decision` filled in. Those without one are left waiting. */
 export async function readAnswers(file: string): Promise<ReviewAnswer[]> {
   const answers: ReviewAnswer[] = [];
-  for await (const rows of rowsOf(file, 'the answers')) {
+  for await (const rows of new Dataset(file, { what: 'the answers', wanted: ['id', 'decision', 'value', 'note'], needed: ['id', 'decision'] }).rows()) {
     for (const row of rows) {
       const where = `${file}:${row.line}`;
       if (row.problem !== undefined) throw new RowmillError('bad_input', `${where}: ${row.problem}`);

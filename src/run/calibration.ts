@@ -78,7 +78,8 @@ export class Calibration {
       without_confidence: 0,
     }));
     const size = Math.max(...steps.map(({ sampleSize }) => sampleSize));
-    if (run.totals.records <= size) {
+    // A pilot asks both models, so that an estimate has measured both.
+if (run.totals.records <= size && run.settings.kind !== 'pilot') {
       for (const cascade of run.cascades)
         this.fix(cascade, null, 'the input is no larger than the sample that would calibrate it');
       return;

@@ -1,5 +1,8 @@
 import { existsSync } from 'node:fs';
-import { rowsOf } from '../dataset/rows.js';
+import { contextWindowOf } from '../pipeline/list-prices.js';
+import { datasetFor, type InputOptions } from './import.js';
+import { InputCheck } from './input-check.js';
+import { type Finding, harmfulKinds, InputSurvey } from './input-survey.js';
 import { readCases, recordOf } from '../evals/cases.js';
 import { type StateOptions, stateDirOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
@@ -13,15 +16,13 @@ import { Store, using } from '../store/store.js';
 import { checkPrices } from './budget.js';
 import { importRows } from './import.js';
 
-const MAX_LISTED_LINES = 100;
 
-export interface CheckOptions extends StateOptions {
+export interface CheckOptions extends StateOptions, Partial<InputOptions> {
   pipeline: string;
-  input?: string;
 }
 
 export interface CheckReport {
-  /** False when some lines of the input cannot be read. Every other fault is thrown. */
+  /** False when some records would fail, or would stop the run. Every other fault is thrown. */
   ok: boolean;
   pipeline: { name: string; hash: string };
   steps: string[];
@@ -36,12 +37,13 @@ export interface CheckReport {
   }[];
   /** The fields that the pipeline reads from each record. */
   fields: string[];
-  input: { records: number; unreadable: number; first_unreadable: { line: number; message: string }[] } | null;
+  input: { name: string; records: number; unreadable: number; guessed: string[]; findings: Finding[] } | null;
   warnings: string[];
 }
 
 /** Finds every fault that can be found without a call. It stores nothing. */
-export async function check({ pipeline: path, input, state, env = process.env }: CheckOptions): Promise<CheckReport> {
+export async function check(options: CheckOptions): Promise<CheckReport> {
+const { pipeline: path, input, state, env = process.env } = options;
   const pipeline = await loadPipeline(path, { env });
   const { bundle } = pipeline;
   const keyWarnings = bundle.models
@@ -51,10 +53,10 @@ export async function check({ pipeline: path, input, state, env = process.env }:
   warnings.push(...(await unfilledCollections(bundle, stateDirOf({ state, env }), env)));
   const { cases, schedule } = pipeline.nightly;
   if (schedule || existsSync(cases))
-    for (const testCase of await readCases(cases)) recordOf(testCase, cases, bundle.evaluation);
-  const report = input === undefined ? null : await checkInput(pipeline, input, warnings);
+    for (const testCase of await readCases(cases, bundle.evaluation)) recordOf(testCase, cases, bundle.evaluation);
+  const report = input === undefined ? null : await checkInput(pipeline, { ...options, input }, warnings);
   return {
-    ok: !report?.unreadable,
+    ok: !report?.findings.some(({ kind }) => harmfulKinds.includes(kind)),
     pipeline: { name: bundle.name, hash: hashOfPipeline(bundle) },
     steps: bundle.sequence.steps.map(({ name, stage }) => (stage ? `${name} (${stage})` : name)),
     mermaid: mermaidOf(diagramOf(bundle)),
@@ -71,21 +73,23 @@ export async function check({ pipeline: path, input, state, env = process.env }:
   };
 }
 
-/** The import that a run would do, into a store that is thrown away. */
-function checkInput(pipeline: LoadedPipeline, input: string, warnings: string[]): Promise<CheckReport['input']> {
-  return using(Store.temporary('the temporary folder'), async (store) => {
-    const run = createRun(store, 'check', pipeline.bundle, {
-      kind: 'enrich',
-      input,
-      reusesEarlierRuns: false,
-      simulated: false,
-    });
-    warnings.push(...(await importRows(store, run, { name: input, rows: rowsOf(input) }, pipeline, {})).warnings);
-    const first = new Records(store, run).firstFailed(MAX_LISTED_LINES);
-    return {
-      records: run.totals.records,
-      unreadable: run.totals.failed,
-      first_unreadable: first.map(({ line, causes }) => ({ line, message: causesOf(causes)[0]?.message ?? '' })),
-    };
+/** Reads the whole input. Where a run would stop at the first repeated or blank key, this goes on and lists them all. */
+async function checkInput(pipeline: LoadedPipeline, options: InputOptions, warnings: string[]): Promise<CheckReport['input']> {
+  const { bundle } = pipeline;
+  const dataset = datasetFor(options, pipeline);
+  const windows = new Map(await Promise.all(bundle.models.map(async (model) => [model.name, await contextWindowOf(model)] as const)));
+  return using(Store.temporary('the temporary folder'), async (scratch) => {
+    const survey = new InputSurvey(pipeline, windows, scratch, (line) => dataset.whereIs(line));
+    const fit = new InputCheck({ ...pipeline, bundle: { ...bundle, key: undefined } }, {}, dataset);
+    let records = 0;
+    for await (const rows of dataset.rows()) {
+      records += rows.length;
+      for (const row of rows) if (row.problem === undefined) fit.admit(row.line, row.value);
+      await survey.look(rows);
+    }
+    const { findings } = survey;
+    const unreadable = findings.find(({ kind }) => kind === 'unreadable')?.count ?? 0;
+    if (records > unreadable) warnings.push(...fit.conclude());
+    return { name: dataset.name, records, unreadable, guessed: dataset.guessed, findings };
   });
 }

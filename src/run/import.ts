@@ -1,5 +1,8 @@
+import { Dataset } from '../dataset/dataset.js';
+import type { ReadOptions } from '../dataset/shapes.js';
+import type { FieldUse } from '../pipeline/names.js';
 import { createHash } from 'node:crypto';
-import type { Row } from '../dataset/rows.js';
+import type { Row } from '../dataset/shapes.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
 import { sampler, seededRandom } from '../random.js';
 import { Records } from '../store/records.js';
@@ -7,6 +10,21 @@ import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { count } from '../words.js';
 import { InputCheck } from './input-check.js';
+
+export interface InputOptions extends ReadOptions {
+  /** A file, a folder, `-` for standard input, or a list of those. */
+  input: string | readonly string[];
+  /** What receipts and messages call it. Default: its path. */
+  inputName?: string;
+}
+
+/** The input, read with the pipeline's own names in mind. */
+export function datasetFor({ input, inputName, ...options }: InputOptions & { keep?: string[] }, { fields, bundle }: LoadedPipeline): Dataset {
+  const namesOf = (uses: FieldUse[]): string[] => [...new Set([...uses.map(({ path }) => path[0]).filter((name) => name !== 'input'), ...(bundle.key ? [bundle.key] : []), ...(options.keep ?? [])])];
+  return new Dataset(input, { ...options, name: inputName, wanted: namesOf(fields), needed: namesOf(fields.filter(({ optional }) => !optional)) });
+}
+
+export type RowSource = Pick<Dataset, 'name' | 'whereIs'> & { rows(): Iterable<Row[]> | AsyncIterable<Row[]> };
 
 export interface Selection {
   /** Only the first N records. */
@@ -31,7 +49,7 @@ export interface Imported {
 export async function importRows(
   store: Store,
   run: Run,
-  { name: input, rows: batches }: { name: string; rows: Iterable<Row[]> | AsyncIterable<Row[]> },
+  source: RowSource,
   pipeline: LoadedPipeline,
   selection: Selection,
   afterBatch: () => void = () => {},
@@ -39,7 +57,7 @@ export async function importRows(
   const { limit = Number.POSITIVE_INFINITY, sample, seed = 0, strict } = selection;
   const { totals } = run;
   const records = new Records(store, run);
-  const check = new InputCheck(pipeline, { ...run.settings, input });
+  const check = new InputCheck(pipeline, run.settings, source);
   const hash = createHash('sha256');
 
   let hasExpected = false;
@@ -59,11 +77,11 @@ export async function importRows(
     const twin = records.lineOfKey(key as string);
     throw check.fault(
       line,
-      `the key ${JSON.stringify(key)} is also that of line ${twin}. Make each "${pipeline.bundle.key}" unique, or remove "key" from the pipeline.`,
+      `the key ${JSON.stringify(key)} is also that of ${lineIn(source, twin as number)}. Make each "${pipeline.bundle.key}" unique, or remove "key" from the pipeline.`,
     );
   }
 
-  for await (const rows of batches) {
+  for await (const rows of source.rows()) {
     store.transaction(() => rows.slice(0, limit - totals.records).forEach(add));
     afterBatch();
     if (totals.records >= limit) break;
@@ -73,7 +91,7 @@ export async function importRows(
   if (unreadable && unreadable.count === totals.records) {
     throw check.fault(
       unreadable.line,
-      `${unreadable.message} No line can be read: the input must be JSONL, with one JSON object on each line.`,
+      `${unreadable.message} No record can be read. If the file is not what it was taken for, say what it is with --format.`,
     );
   }
   const warnings = totals.records > 0 ? check.conclude() : [];
@@ -83,8 +101,13 @@ export async function importRows(
   }
   for (const { count: lines, line, message } of records.failureGroups()) {
     warnings.push(
-      `${count(lines, 'line')} of ${input} cannot be read, and will count as failed. The first is line ${line}: ${message}`,
+      `${count(lines, 'line')} of ${source.name} cannot be read, and will count as failed. The first is ${lineIn(source, line)}: ${message}`,
     );
   }
   return { hash: hash.digest('hex'), hasExpected, warnings };
+}
+
+/** For a sentence that has named the input already. */
+function lineIn(source: RowSource, line: number): string {
+  return source.whereIs(line).replace(`${source.name}:`, 'line ');
 }

@@ -1,3 +1,4 @@
+import type { Dataset } from '../dataset/dataset.js';
 import { RowmillError } from '../errors.js';
 import { ExactNumber, type JsonObject } from '../json.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
@@ -17,7 +18,8 @@ export class InputCheck {
 
   constructor(
     private readonly pipeline: LoadedPipeline,
-    private readonly settings: Pick<RunSettings, 'input' | 'keep' | 'meta'>,
+    settings: Pick<RunSettings, 'keep' | 'meta'>,
+private readonly source: Pick<Dataset, 'name' | 'whereIs'>,
   ) {
     const { keep, meta } = settings;
     const added = [...pipeline.bundle.sequence.outputs.map(([key]) => key), ...(meta ? [META_KEY] : [])];
@@ -45,14 +47,14 @@ export class InputCheck {
   /** Call after the last record. Throws for a needed name that no record had, and returns warnings for the others. */
   conclude(): string[] {
     const describe = ({ path, where, inScope = [] }: FieldUse): string =>
-      `${where}: no record in ${this.settings.input} has "${path.join('.')}". ${hintFor(path, [...this.fieldNames], inScope)}`.trim();
+      `${where}: no record in ${this.source.name} has "${path.join('.')}". ${hintFor(path, [...this.fieldNames], inScope)}`.trim();
     const needed = new Set(this.unseen.filter(({ optional }) => !optional).map(describe));
-    if (needed.size > 0) throw new RowmillError('bad_input', [...needed].join('\n'));
+    if (needed.size > 0) throw new RowmillError('bad_input', `${[...needed].join('\n')}\nIf the input has it under another name, give --rename THAT=THIS.`);
     return [...new Map(this.unseen.toReversed().map((use) => [use.path.join('.'), describe(use)])).values()].reverse();
   }
 
   fault(line: number, message: string): RowmillError {
-    return new RowmillError('bad_input', `${this.settings.input}:${line}: ${message}`);
+    return new RowmillError('bad_input', `${this.source.whereIs(line)}: ${message}`);
   }
 
   private lookFor(record: JsonObject): void {

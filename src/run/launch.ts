@@ -14,6 +14,8 @@ export interface Filled {
   hash?: string;
   /** Default: any may be. */
   mayResume?(earlier: Run): boolean;
+  /** What had to be guessed in reading it. */
+  guessed?: string[];
   warnings: string[];
   /** Work that only a new run needs. */
   ifNew?(): void;
@@ -53,12 +55,14 @@ async function fillOrFind(
     const {
       hash,
       mayResume = () => true,
+      guessed = [],
       warnings,
       ifNew,
     } = await fill(store, draft.run, () => {
       signal?.throwIfAborted();
       reporter.progress(draft.run, 'the input to be read');
     });
+    for (const guess of guessed) reporter.info(guess);
     for (const warning of warnings) reporter.warn(warning);
     const identity = hash
       ? hashOf(JSON.stringify([pipelineHash, hash, settings.output, settings.reusesEarlierRuns]))
@@ -69,7 +73,7 @@ async function fillOrFind(
       ifNew?.();
     }
     owned = earlier ? takeOver(store, earlier) : draft;
-    Object.assign(owned.run, { identity, settings: { ...owned.run.settings, keep: undefined, ...settings } });
+    Object.assign(owned.run, { identity, settings: { ...owned.run.settings, keep: undefined, outputFormat: undefined, ...settings } });
     return owned;
   } finally {
     if (owned !== draft) discardDraft(store, draft);

@@ -56,6 +56,15 @@ export class Monitor {
     noteMoment(this.store, this.run, false);
   }
 
+  /** Call it last, in a transaction. The limits that the run has learned serve later estimates. */
+  end(): void {
+    const at = Date.now();
+    const jobs = { enrich: { waiting: 0, active: 0 }, eval: { waiting: 0, active: 0 } };
+    const bottleneck = { kind: 'stopping', words: 'its last steps' } as const;
+    saveVitals(this.store, this.run, { at, recordsPerSecond: 0, secondsLeft: null, bottleneck, jobs, models: this.modelUse(at) });
+    noteMoment(this.store, this.run, false);
+  }
+
   private modelUse(now: number): ModelUse[] {
     const minutes = Math.max(BEAT_MS, now - (this.beats.at(-1)?.at ?? now)) / 60_000;
     return this.bundle.models.map(({ name, limits }) => {

@@ -1,3 +1,4 @@
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { randomBytes } from 'node:crypto';
 import { RowmillError } from '../errors.js';
 import type { Bundle } from '../pipeline/bundle.js';
@@ -32,8 +33,7 @@ export function discardDraft(store: Store, { run, lock }: Owned): void {
 }
 
 export function refuseSecondWriter(store: Store, output: string | undefined): void {
-  const rival =
-    output && unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
+  const rival = output && output !== STANDARD_STREAM && unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
   if (rival) throw alreadyLive(rival);
 }
 

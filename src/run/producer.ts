@@ -208,7 +208,7 @@ export class Producer {
     if (isOver) {
       this.desk.giveUp();
       this.waves.releaseQueued();
-      noteMoment(store, run, false);
+      this.monitor.end();
     }
     saveTotals(store, run);
     return isOver;

@@ -1,3 +1,4 @@
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import type { Wait } from '../backend/protocol.js';
 import { type BatchReport, batchReportOf } from '../batches/report.js';
 import { toUsd } from '../calls/price.js';
@@ -19,7 +20,7 @@ import type { Cascade } from '../store/tallies.js';
 import { vitalsOf } from '../store/vitals.js';
 import { budgetOf } from './budget.js';
 import { allowedFailures } from './failure-rate.js';
-import { sidePathOf } from './output.js';
+import { sidePathOf } from './output-path.js';
 
 /** Finding the pending records reads past all the others, which is worth it only for a few stragglers. */
 const MAX_PENDING_LINES = 20;
@@ -88,7 +89,7 @@ export function receiptOf(store: Store, run: Run): Receipt {
   const uncertainNanoUsd = totals.uncertainNanoUsd + (hasProducer ? 0 : totals.openNanoUsd);
   const vitals = hasProducer && vitalsOf(store, run);
   const sideFile = (part: 'failed' | 'skipped'): string | null =>
-    run.status === 'completed' && totals[part] > 0 && settings.output ? sidePathOf(settings.output, part) : null;
+    run.status === 'completed' && totals[part] > 0 && settings.output && settings.output !== STANDARD_STREAM ? sidePathOf(settings.output, part) : null;
   const unpriced = bundle.models.filter(({ price }) => !price).map(({ name }) => name);
 
   return {

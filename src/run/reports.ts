@@ -1,3 +1,4 @@
+import { checkOutput, type OutputFormat } from './output-path.js';
 import { toNanoUsd, toUsd } from '../calls/price.js';
 import { writeWhole } from '../dataset/atomic-file.js';
 import { type StateOptions, stateDirOf } from '../options.js';
@@ -5,7 +6,7 @@ import { type CostLine, costBy } from '../store/ledger-reports.js';
 import { allRuns, findRun, type Run } from '../store/runs.js';
 import { Store, using } from '../store/store.js';
 import { type Savings, savingsOf } from '../store/tallies.js';
-import { checkOutput, type Exported, writeOutput } from './output.js';
+import { type Exported, writeOutput } from './output.js';
 import { type Receipt, receiptOf } from './receipt.js';
 
 export interface CostReport
@@ -72,10 +73,10 @@ async function csvOf(lines: CostLine<'day' | 'step' | 'model'>[], about: object)
 /** Writes what is finished so far. The run may be live. */
 export async function exportRun(
   runId: string,
-  options: StateOptions & { output: string },
+  options: StateOptions & { output: string; outputFormat?: OutputFormat },
 ): Promise<Exported & { pending: number }> {
   return withRun(runId, options, async (store, run) => {
-    const exported = await writeOutput(store, run, checkOutput(options.output, run.settings.input));
+    const exported = await writeOutput(store, run, checkOutput(options.output, run.settings.input.split(', ')), options.outputFormat);
     return { ...exported, pending: run.totals.records - exported.succeeded - exported.failed - exported.skipped };
   });
 }

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { rowsOf } from '../dataset/rows.js';
 import { RowmillError } from '../errors.js';
 import { canJudge } from '../evals/config.js';
 import { drawSample } from '../evals/sample.js';
@@ -9,20 +8,21 @@ import { bundleOf } from '../store/runs.js';
 import { checkPrices } from './budget.js';
 import { importRows, type Selection } from './import.js';
 import { launch } from './launch.js';
-import { checkOutput } from './output.js';
+import { checkOutput, formatOf, type OutputFormat } from './output-path.js';
+import { layoutOf } from './output-rows.js';
+import { datasetFor, type InputOptions } from './import.js';
 import { refuseSecondWriter, takeOver, unended } from './ownership.js';
 import type { Receipt } from './receipt.js';
 import { withRun } from './reports.js';
 import { type ResumeOptions, Session } from './session.js';
 
-export interface RunOptions extends ResumeOptions, Selection {
+export interface RunOptions extends ResumeOptions, InputOptions, Selection {
   /** A YAML file, or a folder that holds `pipeline.config.yaml`. */
   pipeline: string;
-  input: string;
-  /** What receipts and messages call the input. Default: its path. */
-  inputName?: string;
-  /** Without one, the results stay in the store until `exportRun` writes them. */
+  /** A file, or `-` for standard output. Without one, the results stay in the store until `exportRun` writes them. */
   output?: string;
+  /** Default: by the end of the output's name, else JSONL. */
+  outputFormat?: OutputFormat;
   /** Carry only these input fields to the output. Default: all. */
   keep?: string[];
   /** Add `_rowmill` to each output record, with the run's id, the line and the cost. Default: false. */
@@ -35,34 +35,23 @@ export interface RunOptions extends ResumeOptions, Selection {
 
 /** Enriches a dataset. An unfinished run of the same pipeline, input and output is resumed. */
 export async function run(options: RunOptions): Promise<Receipt> {
-  const { env = process.env, simulate = false, meta = false, cache = true, seed = 0, keep, input, inputName } = options;
+  const { env = process.env, simulate = false, meta = false, cache = true, seed = 0, keep, outputFormat } = options;
   for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
   const { evaluation } = pipeline.bundle;
-  const output = options.output === undefined ? undefined : checkOutput(options.output, input);
-  const settings = {
-    kind: 'enrich',
-    input: inputName ?? resolve(input),
-    output,
-    keep,
-    meta,
-    seed,
-    reusesEarlierRuns: cache,
-  } as const;
+  const dataset = datasetFor(options, pipeline);
+  const output = options.output === undefined ? undefined : checkOutput(options.output, [options.input, dataset.files].flat());
+  const settings = { kind: 'enrich', input: dataset.fullName, output, outputFormat, keep, meta, seed, reusesEarlierRuns: cache } as const;
 
   if (options.deadline !== undefined && !options.batch)
     throw new RowmillError('bad_argument', '--deadline is for a run with --batch.');
   return launch(pipeline, settings, { ...options, batch: options.batch ?? false }, async (store, draft, breathe) => {
-    const imported = await importRows(
-      store,
-      draft,
-      { name: inputName ?? input, rows: rowsOf(input) },
-      pipeline,
-      options,
-      breathe,
-    );
+    const imported = await importRows(store, draft, dataset, pipeline, options, breathe);
+    Object.assign(draft.settings, { columns: dataset.columns, parts: dataset.parts.length > 1 ? dataset.parts : undefined });
+    // Two columns of one name are found now, and not after the calls.
+    if (output && !(outputFormat ?? formatOf(output)).startsWith('json')) layoutOf(store, draft, pipeline.bundle);
     const isJudged = canJudge(evaluation, imported.hasExpected);
-    return { ...imported, ifNew: isJudged ? () => drawSample(store, draft, evaluation, seed) : undefined };
+    return { ...imported, guessed: dataset.guessed, ifNew: isJudged ? () => drawSample(store, draft, evaluation, seed) : undefined };
   });
 }
 

@@ -142,7 +142,7 @@ export class Session {
         await windDown(this.store, run, this.work.env, (message) => this.reporter.warn(message));
       if (!halt && run.settings.output) {
         this.reporter.progress(run, 'the output to be written');
-        await writeOutput(this.store, run, run.settings.output);
+        await writeOutput(this.store, run, run.settings.output, run.settings.outputFormat);
       }
       this.end(run, halt);
     } finally {

@@ -1,3 +1,6 @@
+import { schemaKey } from '../pipeline/config.js';
+import { loadSchema } from '../pipeline/load-schema.js';
+import { validatorFor } from '../replies/schema.js';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
 import { z } from 'zod';
@@ -29,6 +32,7 @@ export type CodeStep<State = Record<string, unknown>> = (state: State, context: 
 const keys = {
   module: z.string().min(1),
   models: z.array(z.string().min(1)).default([]),
+  output_schema: schemaKey.optional(),
   cache: cache.default(false),
   timeout_seconds: timeoutSeconds,
 };
@@ -36,21 +40,24 @@ const keys = {
 export interface CodeBody {
   code: string;
   models: string[];
+  schema?: JsonObject;
   reuse: Reuse;
   timeoutMs: number;
 }
 
 export const codeStep: StepType<typeof keys, CodeBody> = {
   keys,
-  async load({ module, models, cache: reuse, timeout_seconds }, loader) {
+  async load({ module, models, output_schema, cache: reuse, timeout_seconds }, loader) {
     const code = await bundleModule(loader.pathOf(module), loader.source.at('module'));
     for (const name of models) await loader.model(name, 'chat');
-    return { body: { code, models, reuse, timeoutMs: Math.ceil(timeout_seconds * 1000) } };
+    const schema = output_schema === undefined ? undefined : loadSchema(output_schema, loader.source.at('output_schema'), loader);
+return { schema, body: { code, models, schema, reuse, timeoutMs: Math.ceil(timeout_seconds * 1000) } };
   },
-  compile({ code, models, reuse, timeoutMs }, compiler) {
+  compile({ code, models, schema, reuse, timeoutMs }, compiler) {
     const { name: step, bundle } = compiler;
     const fingerprint = hashOf(code + JSON.stringify(models.map((name) => modelIdentity(modelNamed(bundle, name)))));
     const [invoke, openLine] = [invoker(step, timeoutMs), modelLines(models, compiler)];
+    const validate = schema && validatorFor(schema);
     let loading: Promise<JsonObject> | undefined;
     return async (state, walk) => {
       const { gate } = walk.context;
@@ -67,7 +74,11 @@ export const codeStep: StepType<typeof keys, CodeBody> = {
         gate.withdraw([walk.place]);
         throw error;
       });
-      return text === PARKED ? PARKED : parseJson(text);
+      if (text === PARKED) return PARKED;
+const value = parseJson(text);
+const [violation] = validate?.(value) ?? [];
+if (violation) throw new Failure('invalid_output', `Its value does not fit output_schema: ${violation.text}.`);
+return value;
     };
   },
 };

@@ -1,9 +1,13 @@
 import { sequenceKeys } from '../pipeline/config.js';
+import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import type { StepType } from './step-type.js';
 
 /** Several steps as one, which is how a fan-out runs more than one step for each item, or nests. */
 export const groupStep: StepType<typeof sequenceKeys, null> = {
   keys: sequenceKeys,
-  load: async (_config, loader) => ({ body: null, inner: await loader.sequence() }),
+  async load(_config, loader) {
+    const inner = await loader.sequence();
+    return { body: null, inner, schema: schemaOfAll(inner.outputs.map(([key, , schema]) => [key, schema]), loader.name) };
+  },
   compile: (_body, compiler) => compiler.inner(),
 };

@@ -1,3 +1,4 @@
+import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import { z } from 'zod';
 import type { PersonsAnswer } from '../backend/protocol.js';
 import { Skip } from '../errors.js';
@@ -75,18 +76,6 @@ export const reviewStep: StepType<typeof keys, Body> = {
       return Object.fromEntries(subjects.filter(isGiven).flatMap((all) => all.map((one) => [one, answerFor(all[0])])));
     },
 };
-
-/** A part may be null, since its step may not have run. Its `$id` keeps its own references working. */
-export function schemaOfAll(parts: [string, JsonObject | undefined][]): JsonObject {
-  const orNull = ({ $schema, ...schema }: JsonObject, at: number): JsonObject => ({
-    anyOf: [{ $id: `part${at}`, ...schema }, { type: 'null' }],
-  });
-  return {
-    type: 'object',
-    properties: Object.fromEntries(parts.map(([key, schema], at) => [key, schema ? orNull(schema, at) : {}])),
-    additionalProperties: false,
-  };
-}
 
 interface Reviewed extends PersonsAnswer {
   value: unknown;

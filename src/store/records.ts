@@ -119,6 +119,11 @@ export class Records {
     return this.store.each(sql, this.run.seq, line);
   }
 
+  withStatus(status: Result['status']): Iterable<StoredRecord> {
+    const sql = 'SELECT line, raw, status, output, causes FROM results CROSS JOIN records USING (run, line) WHERE run = ? AND status = ? ORDER BY line';
+    return this.store.each(sql, this.run.seq, status);
+  }
+
   inOrder(): Iterable<StoredRecord> {
     return this.store.each(`${withResults} WHERE run = ? ORDER BY line`, this.run.seq);
   }
@@ -139,14 +144,6 @@ export class Records {
         }
       });
     }
-  }
-
-  firstFailed(limit: number): StoredRecord[] {
-    return this.store.all(
-      `${withResults} WHERE run = ? AND category IS NOT NULL AND status = 'failed' ORDER BY line LIMIT ?`,
-      this.run.seq,
-      limit,
-    );
   }
 
   /** The commonest first. */

@@ -1,3 +1,6 @@
+import type { Part } from '../dataset/dataset.js';
+import type { Column } from '../dataset/shapes.js';
+import type { OutputFormat } from '../run/output-path.js';
 import { RowmillError } from '../errors.js';
 import { type Bundle, hashOfPipeline } from '../pipeline/bundle.js';
 import type { Store } from './store.js';
@@ -13,6 +16,11 @@ export interface RunSettings {
   collection?: string;
   input: string;
   output?: string;
+  outputFormat?: OutputFormat;
+  /** Of an input that is a table. */
+  columns?: Column[];
+  /** Of an input of several files. */
+  parts?: Part[];
   keep?: string[];
   meta?: boolean;
   reusesEarlierRuns: boolean;

@@ -76,7 +76,7 @@ it('follows a run from the command line to its download, by keyboard, and shows 
   await press('Run the failures again');
   await press('Start a new run');
   await sees('No record has failed.');
-  const [download] = await Promise.all([page.waitForEvent('download'), press('Download', 'link')]);
+  const [download] = await Promise.all([page.waitForEvent('download'), press('Download')]);
   expect(
     readFileSync(await download.path(), 'utf8')
       .trim()

@@ -49,9 +49,14 @@ export function RunActions({ receipt }: OfRun): View {
         </FormButton>
       )}
       {records.succeeded > 0 && (
-        <a class={hasEnded ? 'button primary' : 'button'} href={`/api${path}/output`} download>
-          {hasEnded ? 'Download' : 'Download so far'}
-        </a>
+        <form class="actions" action={`/api${path}/output`}>
+          <select name="format" aria-label="Format of the download">
+            <option value="jsonl">JSONL</option>
+            <option value="csv">CSV</option>
+            <option value="parquet">Parquet</option>
+          </select>
+          <button type="submit" class={hasEnded ? 'primary' : undefined}>{hasEnded ? 'Download' : 'Download so far'}</button>
+        </form>
       )}
       <Problem text={problem} />
     </div>

@@ -94,7 +94,8 @@ function StartRun({ site }: { site: SiteInfo }): View {
       pipeline: form.get('pipeline'),
       budget_usd: form.get('budget'),
       batch: form.get('batch'),
-      name: file.name,
+      sheet: form.get('sheet'),
+name: file.name,
     });
     location.hash = `/runs/${(await post<Receipt>(`/runs${query}`, file)).run_id}`;
   }
@@ -114,6 +115,7 @@ function StartRun({ site }: { site: SiteInfo }): View {
         Dataset
         <input name="dataset" type="file" required />
       </label>
+      <label>Sheet, if it is a workbook with several<input name="sheet" /></label>
       <label>
         Budget in US dollars
         <input name="budget" type="number" min="0" step="any" placeholder="the pipeline's own" />

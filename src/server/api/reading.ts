@@ -1,7 +1,8 @@
+import { outputFormats } from '../../run/output-path.js';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { inspectionOf } from '../../run/inspect.js';
-import { sidePathOf } from '../../run/output.js';
+import { sidePathOf } from '../../run/output-path.js';
 import { receiptOf } from '../../run/receipt.js';
 import { pageOfRecords, recordFilters } from '../../store/record-pages.js';
 import { allRuns, findRun } from '../../store/runs.js';
@@ -85,12 +86,12 @@ export const reading = [
     method: 'get',
     path: '/runs/{run}/output',
     summary: 'What is finished so far, as a file',
-    input: input({ run, part: z.enum(['succeeded', 'failed', 'skipped']).default('succeeded') }),
-    handle: ({ run: name, part }, { store, errands }) =>
+    input: input({ run, format: z.enum(outputFormats).default('jsonl'), part: z.enum(['succeeded', 'failed', 'skipped']).default('succeeded') }),
+    handle: ({ run: name, format, part }, { store, errands }) =>
       inTransit(store.dir, async (folder) => {
         const { id: runId } = findRun(store, name);
         const fileOf = (path: string): string => (part === 'succeeded' ? path : sidePathOf(path, part));
-        const output = `${runId}.jsonl`;
+        const output = `${runId}.${format}`;
         await errands.finish('export', { runId, output: join(folder, output) });
         return download(join(folder, fileOf(output)), fileOf(output));
       }),
