@@ -1,0 +1,1 @@
+export { partsOf, xlsxOf, zipOf } from '../../scripts/xlsx.mjs';
