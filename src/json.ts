@@ -24,7 +24,9 @@ const mayRound = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
 export function parseJson(text: string): unknown {
   // The native parser is several times faster, and exact for nearly every text.
   const value: unknown = JSON.parse(text);
-  return mayRound.test(text) ? parse(text, null, { parseNumber: toNumber, onDuplicateKey: ({ newValue }) => newValue }) : value;
+  return mayRound.test(text)
+    ? parse(text, null, { parseNumber: toNumber, onDuplicateKey: ({ newValue }) => newValue })
+    : value;
 }
 
 /** The keys of a valid JSON object in the order written, each with its value's own text. */

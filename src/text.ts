@@ -9,7 +9,8 @@ export function decodeText(bytes: Buffer): string {
   const encoding = utf16EncodingOf(bytes) ?? (isUtf8(bytes) ? 'utf-8' : 'windows-1252');
   // `stream` keeps Node from reading Windows-1252 as Latin-1.
   const text = new TextDecoder(encoding).decode(bytes, { stream: true });
-  const isDoubtful = encoding === 'windows-1252' && /[\x80-\xff]{4}|[\xc2-\xf4][\x80-\xbf]/.test(bytes.toString('latin1'));
+  const isDoubtful =
+    encoding === 'windows-1252' && /[\x80-\xff]{4}|[\xc2-\xf4][\x80-\xbf]/.test(bytes.toString('latin1'));
   if (isDoubtful || text.includes('\0')) throw new Error('it is not UTF-8 text; save it as UTF-8');
   return text.replace(/\r\n?/g, '\n');
 }

@@ -12,7 +12,8 @@ const columns = ['id', 'text'].map((name) => ({ name, type: 'text' }));
 function* rowsOf(count) {
   const random = seededRandom(count);
   const words = Array.from({ length: 5000 }, () => random().toString(36).slice(2, 9));
-  for (let id = 0; id < count; id++) yield [String(id), Array.from({ length: 122 }, () => words[Math.floor(random() * words.length)]).join(' ')];
+  for (let id = 0; id < count; id++)
+    yield [String(id), Array.from({ length: 122 }, () => words[Math.floor(random() * words.length)]).join(' ')];
 }
 
 function* jsonOf(count, start, between, end) {

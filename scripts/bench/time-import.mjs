@@ -9,7 +9,12 @@ await run({
     startedAt ??= performance.now();
   },
   onStart() {
-    console.log(JSON.stringify({ seconds: (performance.now() - startedAt) / 1000, megabytes: process.resourceUsage().maxRSS / 1024 }));
+    console.log(
+      JSON.stringify({
+        seconds: (performance.now() - startedAt) / 1000,
+        megabytes: process.resourceUsage().maxRSS / 1024,
+      }),
+    );
     process.exit();
   },
 });

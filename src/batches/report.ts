@@ -1,5 +1,5 @@
-import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { toUsd } from '../calls/price.js';
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { RowmillError } from '../errors.js';
 import { Batches } from '../store/batches.js';
 import { isLocked } from '../store/lock.js';
@@ -63,7 +63,8 @@ export function mindOpenBatches(store: Store, fresh: Run): string[] {
   const same = others.find(
     ({ pipelineName, settings }) =>
       settings.simulated === simulated &&
-      ((output && output !== STANDARD_STREAM && settings.output === output) || (pipelineName === fresh.pipelineName && settings.input === input)),
+      ((output && output !== STANDARD_STREAM && settings.output === output) ||
+        (pipelineName === fresh.pipelineName && settings.input === input)),
   );
   if (same) throw openBatchesError(same);
   return others.map((run) => openBatchesError(run).message);

@@ -15,7 +15,11 @@ const headings: Record<Finding['kind'], string> = {
   too_long: 'Too long for the model',
 };
 
-export default async function checkCommand(pipeline: string, inputs: string[], flags: ReportFlags & ReadOptions & { mermaid?: boolean }): Promise<number> {
+export default async function checkCommand(
+  pipeline: string,
+  inputs: string[],
+  flags: ReportFlags & ReadOptions & { mermaid?: boolean },
+): Promise<number> {
   const report = await check({ ...flags, pipeline, input: inputs.length > 0 ? inputs : undefined });
   printReport(report, flags, () => (flags.mermaid ? [report.mermaid] : describe(report)));
   return report.ok ? exitCodes.ok : exitCodes.refused;
@@ -23,19 +27,29 @@ export default async function checkCommand(pipeline: string, inputs: string[], f
 
 function describe({ ok, pipeline, steps, mermaid, models, fields, input, warnings }: CheckReport): string[] {
   const priceOf = ({ input_per_mtok: read, output_per_mtok: written }: CheckReport['models'][0]): string =>
-    read === null || written === null ? 'no known price' : `${dollars(read)} in and ${dollars(written)} out for a million tokens`;
+    read === null || written === null
+      ? 'no known price'
+      : `${dollars(read)} in and ${dollars(written)} out for a million tokens`;
   return [
     `${pipeline.name}: ${steps.join(mermaid.includes('-->|') ? ', ' : ' → ')}`,
     ...models.map((model) => `Model ${model.name} at ${model.base_url}: ${priceOf(model)}.`),
     ...(fields.length > 0 ? [`Reads from each record: ${fields.join(', ')}.`] : []),
-    ...(input ? [...input.guessed, `${input.name}: ${count(input.records, 'record')}, ${number(input.unreadable)} unreadable.`] : []),
+    ...(input
+      ? [...input.guessed, `${input.name}: ${count(input.records, 'record')}, ${number(input.unreadable)} unreadable.`]
+      : []),
     ...(input?.findings ?? []).flatMap(findingLines),
     ...warnings.map((warning) => `Warning: ${warning}`),
-    ok ? 'No faults found.' : 'Mend these. A blank or repeated key stops a run before any call; each of the other records fails alone.',
+    ok
+      ? 'No faults found.'
+      : 'Mend these. A blank or repeated key stops a run before any call; each of the other records fails alone.',
   ];
 }
 
 function findingLines({ kind, count: total, first }: Finding): string[] {
   const more = total > MOST_SHOWN ? [`  and ${number(total - MOST_SHOWN)} more; --json lists the first hundred.`] : [];
-  return [`${headings[kind]}: ${number(total)}`, ...first.slice(0, MOST_SHOWN).map(({ where, message }) => `  ${where}: ${message}`), ...more];
+  return [
+    `${headings[kind]}: ${number(total)}`,
+    ...first.slice(0, MOST_SHOWN).map(({ where, message }) => `  ${where}: ${message}`),
+    ...more,
+  ];
 }

@@ -1,5 +1,4 @@
 import type { ReadOptions } from '../dataset/shapes.js';
-import { readOptionsOf } from './flags.js';
 import { type Estimate, type EstimateOptions, estimate } from '../estimate/estimate.js';
 import type { Forecast } from '../estimate/forecast.js';
 import type { WhatIf } from '../estimate/what-if.js';
@@ -7,12 +6,13 @@ import { count, dollars, dollarsOrUnknown, duration, number, percent } from '../
 import type { RunFlags } from './attend.js';
 import { displayOn } from './display.js';
 import { exitCodeOfRun, exitCodes, type StopSignal } from './exit-codes.js';
-import { workOptionsOf } from './flags.js';
+import { readOptionsOf, workOptionsOf } from './flags.js';
 import { stopSignal } from './signals.js';
 import { summaryOf } from './summary.js';
 import { printReport, say, table } from './terminal.js';
 
-type Flags = RunFlags & ReadOptions &
+type Flags = RunFlags &
+  ReadOptions &
   Pick<WhatIf, 'rpm' | 'tpm' | 'batch'> &
   Pick<EstimateOptions, 'pilot' | 'limit' | 'sample' | 'seed' | 'keep' | 'simulate' | 'monthlyVolume' | 'costModel'> & {
     model?: string[];

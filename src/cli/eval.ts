@@ -1,6 +1,5 @@
-import type { ReadOptions } from '../dataset/shapes.js';
-import { readOptionsOf } from './flags.js';
 import { existsSync } from 'node:fs';
+import type { ReadOptions } from '../dataset/shapes.js';
 import { RowmillError } from '../errors.js';
 import { listEvaluations } from '../evals/baseline.js';
 import { type EvalOptions, evaluate, type RejudgeOptions, rejudge } from '../evals/evaluate.js';
@@ -8,9 +7,11 @@ import { loadPipeline } from '../pipeline/load.js';
 import type { Receipt } from '../run/receipt.js';
 import { dollarsOrUnknown, minuteOf, percent } from '../words.js';
 import { attend, type RunFlags } from './attend.js';
+import { readOptionsOf } from './flags.js';
 import { printReport, table } from './terminal.js';
 
-type Flags = RunFlags & ReadOptions &
+type Flags = RunFlags &
+  ReadOptions &
   Pick<EvalOptions, 'cases' | 'baseline' | 'against' | 'junit' | 'reports' | 'simulate'> &
   Pick<RejudgeOptions, 'judge' | 'sample' | 'seed'> & { history?: boolean };
 
@@ -28,7 +29,17 @@ export default async function evalCommand(target: string, flags: Flags): Promise
   if (isRun) return attend(flags, (options) => rejudge(target, { ...options, junit, reports, judge, sample, seed }));
   if (!flags.history)
     return attend(flags, (options) =>
-      evaluate({ ...options, ...readOptionsOf(flags), pipeline: target, cases, baseline, against, junit, reports, simulate }),
+      evaluate({
+        ...options,
+        ...readOptionsOf(flags),
+        pipeline: target,
+        cases,
+        baseline,
+        against,
+        junit,
+        reports,
+        simulate,
+      }),
     );
   const { name } = (await loadPipeline(target, { env: process.env })).bundle;
   printReport({ evaluations: await listEvaluations({ state: flags.state, name }) }, flags, ({ evaluations }) =>

@@ -1,16 +1,16 @@
 import { STANDARD_STREAM } from '../dataset/bytes.js';
 import type { OutputFormat } from '../run/output-path.js';
-import { refuseTwoOnStdout } from './flags.js';
 import { exportRun } from '../run/reports.js';
 import { count } from '../words.js';
+import { refuseTwoOnStdout } from './flags.js';
 import { printReport, type ReportFlags, shortPath } from './terminal.js';
 
 export default async function exportCommand(
   runId: string,
   flags: ReportFlags & { output: string; outputFormat?: OutputFormat },
 ): Promise<undefined> {
-refuseTwoOnStdout(flags);
-if (flags.output === STANDARD_STREAM) return void (await exportRun(runId, flags));
+  refuseTwoOnStdout(flags);
+  if (flags.output === STANDARD_STREAM) return void (await exportRun(runId, flags));
   printReport(
     await exportRun(runId, flags),
     flags,

@@ -1,7 +1,7 @@
+import { destination, pino } from 'pino';
 import { STANDARD_STREAM } from '../dataset/bytes.js';
 import type { ReadOptions } from '../dataset/shapes.js';
 import { RowmillError } from '../errors.js';
-import { destination, pino } from 'pino';
 import type { WorkOptions } from '../options.js';
 
 export interface WorkFlags {
@@ -22,11 +22,22 @@ export function workOptionsOf({ redis, redisPrefix, concurrency, drain, logLevel
   };
 }
 
-export function readOptionsOf({ format, encoding, delimiter, quotes, headerRow, sheet, rename }: ReadOptions): ReadOptions {
+export function readOptionsOf({
+  format,
+  encoding,
+  delimiter,
+  quotes,
+  headerRow,
+  sheet,
+  rename,
+}: ReadOptions): ReadOptions {
   return { format, encoding, delimiter, quotes, headerRow, sheet, rename };
 }
 
 export function refuseTwoOnStdout({ output, json }: { output?: string; json?: boolean }): void {
   if (output === STANDARD_STREAM && json)
-    throw new RowmillError('bad_argument', '"-o -" and --json both write to standard output. Drop --json: "rowmill status latest --json" gives the receipt.');
+    throw new RowmillError(
+      'bad_argument',
+      '"-o -" and --json both write to standard output. Drop --json: "rowmill status latest --json" gives the receipt.',
+    );
 }

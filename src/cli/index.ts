@@ -1,17 +1,31 @@
 import type { ReadOptions } from '../dataset/shapes.js';
-import { readOptionsOf } from './flags.js';
 import { type IndexOptions, index } from '../retrieval/fill.js';
 import { count, number } from '../words.js';
 import { attend, type RunFlags } from './attend.js';
+import { readOptionsOf } from './flags.js';
 import { costLine, summaryOf } from './summary.js';
 
-type Flags = RunFlags & ReadOptions & Pick<IndexOptions, 'collection' | 'idField' | 'text' | 'sync' | 'rebuild' | 'simulate'>;
+type Flags = RunFlags &
+  ReadOptions &
+  Pick<IndexOptions, 'collection' | 'idField' | 'text' | 'sync' | 'rebuild' | 'simulate'>;
 
 export default function indexCommand(pipeline: string, documents: string[], flags: Flags): Promise<number> {
   const { collection, idField, text, sync, rebuild, simulate } = flags;
   return attend(
     flags,
-    (options) => index({ ...options, ...readOptionsOf(flags), pipeline, documents, collection, idField, text, sync, rebuild, simulate }),
+    (options) =>
+      index({
+        ...options,
+        ...readOptionsOf(flags),
+        pipeline,
+        documents,
+        collection,
+        idField,
+        text,
+        sync,
+        rebuild,
+        simulate,
+      }),
     (receipt) => {
       if (receipt.status !== 'completed') return summaryOf(receipt, flags);
       const { indexed, unchanged, removed, failed } = receipt.documents;

@@ -100,7 +100,9 @@ function withReadOptions(command: Command): Command {
   return command
     .optionsGroup('Reading the data (all but --rename are guessed):')
     .option('--rename <old=new>', "give a column the pipeline's name for it; may be repeated", renaming)
-    .addOption(new Option('--format <format>', 'what the files are').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']))
+    .addOption(
+      new Option('--format <format>', 'what the files are').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']),
+    )
     .option('--encoding <name>', 'such as utf-8, windows-1252 or shift_jis')
     .option('--delimiter <character>', 'what separates the cells, or "tab"')
     .option('--no-quotes', 'quotation marks in cells are ordinary text')
@@ -111,8 +113,19 @@ function withReadOptions(command: Command): Command {
 
 function withOutputOptions(command: Command): Command {
   return command
-    .requiredOption('-o, --output <file>', 'a .jsonl, .json, .csv, .tsv or .parquet file, with or without .gz; or - for standard output')
-    .addOption(new Option('--output-format <format>', 'when the name does not say').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet']));
+    .requiredOption(
+      '-o, --output <file>',
+      'a .jsonl, .json, .csv, .tsv or .parquet file, with or without .gz; or - for standard output',
+    )
+    .addOption(
+      new Option('--output-format <format>', 'when the name does not say').choices([
+        'jsonl',
+        'json',
+        'csv',
+        'tsv',
+        'parquet',
+      ]),
+    );
 }
 
 function withBatchOptions(command: Command): Command {
@@ -207,8 +220,7 @@ export function buildProgram(): Command {
     .argument('[line]', "the record's line in the input", whole(1))
     .option('--key <value>', "find the record by the pipeline's key")
     .action(action(() => import('./inspect.js')));
-  withOutputOptions(onRun('export', 'write what is finished so far'))
-    .action(action(() => import('./export.js')));
+  withOutputOptions(onRun('export', 'write what is finished so far')).action(action(() => import('./export.js')));
   onRun('pause', 'stop making calls, and let those in flight end').action(action(() => import('./pause.js')));
   const resume = program.command('resume').description('go on with a paused or interrupted run').argument('<run>', RUN);
   withBatchOptions(withRunOptions(resume))

@@ -1,16 +1,34 @@
-import { refuseTwoOnStdout } from './flags.js';
 import type { ReadOptions } from '../dataset/shapes.js';
-import { readOptionsOf } from './flags.js';
 import { type RunOptions, run } from '../run/run.js';
 import { attend, type RunFlags } from './attend.js';
+import { readOptionsOf, refuseTwoOnStdout } from './flags.js';
 
-type Flags = RunFlags & ReadOptions &
-  Pick<RunOptions, 'output' | 'outputFormat' | 'simulate' | 'limit' | 'sample' | 'seed' | 'keep' | 'meta' | 'strict' | 'cache'>;
+type Flags = RunFlags &
+  ReadOptions &
+  Pick<
+    RunOptions,
+    'output' | 'outputFormat' | 'simulate' | 'limit' | 'sample' | 'seed' | 'keep' | 'meta' | 'strict' | 'cache'
+  >;
 
 export default function runCommand(pipeline: string, input: string[], flags: Flags): Promise<number> {
   refuseTwoOnStdout(flags);
-const { output, outputFormat, simulate, limit, sample, seed, keep, meta, strict, cache } = flags;
+  const { output, outputFormat, simulate, limit, sample, seed, keep, meta, strict, cache } = flags;
   return attend(flags, (options) =>
-    run({ ...options, ...readOptionsOf(flags), pipeline, input, output, outputFormat, simulate, limit, sample, seed, keep, meta, strict, cache }),
+    run({
+      ...options,
+      ...readOptionsOf(flags),
+      pipeline,
+      input,
+      output,
+      outputFormat,
+      simulate,
+      limit,
+      sample,
+      seed,
+      keep,
+      meta,
+      strict,
+      cache,
+    }),
   );
 }

@@ -1,5 +1,5 @@
-import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { waveInWords } from '../batches/report.js';
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import type { Receipt } from '../run/receipt.js';
 import { count, dollars, duration, number, perSecond } from '../words.js';
 import { shellWord, shortPath } from './terminal.js';
@@ -136,8 +136,9 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
   if (status === 'running') return [];
   if (status === 'cancelled') return [`To get what was finished: ${command('export', '-o', 'partial.jsonl')}`];
   if (status === 'completed') {
-    if (receipt.output === STANDARD_STREAM && failures.length > 0) return [...look, `To get the failed records too: ${command('export', '-o', 'out.jsonl')}`];
-if (!receipt.output || receipt.output === STANDARD_STREAM) return look;
+    if (receipt.output === STANDARD_STREAM && failures.length > 0)
+      return [...look, `To get the failed records too: ${command('export', '-o', 'out.jsonl')}`];
+    if (!receipt.output || receipt.output === STANDARD_STREAM) return look;
     const skipped = receipt.skipped_output ? `\nSkipped records: ${shortPath(receipt.skipped_output)}` : '';
     const output = `Output${receipt.simulated ? ', with made-up answers' : ''}: ${shortPath(receipt.output)}${skipped}`;
     if (!receipt.failed_output) return receipt.eval?.verdict === 'fail' ? [output, ...look] : [output];

@@ -29,8 +29,7 @@ export class AtomicFile {
     await this.handle?.close();
     await rm(this.partial, { force: true });
   }
-
-  }
+}
 
 export async function writeWhole(path: string, text: string): Promise<void> {
   const file = new AtomicFile(path);

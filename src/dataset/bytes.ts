@@ -1,5 +1,4 @@
-import { statSync } from 'node:fs';
-import { createReadStream } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { codeOf } from '../errors.js';
@@ -23,9 +22,11 @@ export interface Bytes {
 /** A file or standard input, unpacked if it is gzip, whatever its name says. */
 export async function bytesOf(path: string): Promise<Bytes> {
   const isStandard = path === STANDARD_STREAM;
-  if (isStandard && process.stdin.isTTY) throw new Unreadable('Nothing is piped in. Name a file, or pipe one to the command.');
+  if (isStandard && process.stdin.isTTY)
+    throw new Unreadable('Nothing is piped in. Name a file, or pipe one to the command.');
   const bytes = await peeked(isStandard ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES }));
-  if (bytes.start.toString('hex', 0, 2) === '1f8b') return { ...(await peeked(gunzipped(bytes.chunks))), isFile: false };
+  if (bytes.start.toString('hex', 0, 2) === '1f8b')
+    return { ...(await peeked(gunzipped(bytes.chunks))), isFile: false };
   return { ...bytes, isFile: !isStandard && statSync(path).isFile() };
 }
 
@@ -68,17 +69,22 @@ async function* gunzipped(packed: AsyncIterable<Buffer>): AsyncGenerator<Buffer>
       held.push(chunk);
       if (size <= gunzip.bytesWritten * MOST_EXPANSION) yield* held.splice(0);
       else if (size > UNCHECKED_BYTES)
-        throw new Unreadable(`It expands to over ${MOST_EXPANSION} times its size, which is the limit for gzip. If it is real data, unpack it first.`);
+        throw new Unreadable(
+          `It expands to over ${MOST_EXPANSION} times its size, which is the limit for gzip. If it is real data, unpack it first.`,
+        );
     }
   } catch (error) {
     if (!codeOf(error)?.startsWith('Z_')) throw error;
     const state = codeOf(error) === 'Z_BUF_ERROR' ? 'cut off' : 'damaged';
-    throw new Unreadable(`The gzip is ${state} after ${number(gunzip.bytesWritten)} bytes, ${number(size)} unpacked. Copy or download it again.`);
+    throw new Unreadable(
+      `The gzip is ${state} after ${number(gunzip.bytesWritten)} bytes, ${number(size)} unpacked. Copy or download it again.`,
+    );
   }
   yield* held;
 }
 
 /** zlib counts its input as it takes it, so small pieces keep that count close to what it has given out. */
 async function* inPieces(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  for await (const chunk of chunks) for (let at = 0; at < chunk.length; at += 16_384) yield chunk.subarray(at, at + 16_384);
+  for await (const chunk of chunks)
+    for (let at = 0; at < chunk.length; at += 16_384) yield chunk.subarray(at, at + 16_384);
 }

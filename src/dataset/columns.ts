@@ -6,16 +6,22 @@ export interface ResultColumn extends Column {
 }
 
 const MOST_LEVELS = 8;
-const scalars: Record<string, Column['type']> = { string: 'text', integer: 'integer', number: 'number', boolean: 'boolean' };
+const scalars: Record<string, Column['type']> = {
+  string: 'text',
+  integer: 'integer',
+  number: 'number',
+  boolean: 'boolean',
+};
 
 /** An object whose properties are listed gives a column for each. The values play no part, so every run has the same columns. */
 export function columnsOfSchema(path: string[], given: unknown, outer?: unknown): ResultColumn[] {
-const [schema, root] = resolved(given, outer ?? given);
+  const [schema, root] = resolved(given, outer ?? given);
   const column = (type: Column['type']): ResultColumn[] => [{ name: path.join('.'), path, type, isResult: true }];
   if (!schema) return column('text');
   const { properties, additionalProperties, patternProperties } = schema;
   const types = typesOf(schema);
-  const isListed = isObject(properties) && Object.keys(properties).length > 0 && !additionalProperties && !patternProperties;
+  const isListed =
+    isObject(properties) && Object.keys(properties).length > 0 && !additionalProperties && !patternProperties;
   if (isListed && types.every((type) => type === 'object') && path.length < MOST_LEVELS)
     return Object.entries(properties).flatMap(([name, part]) => columnsOfSchema([...path, name], part, root));
   if (types.length > 0 && types.every((type) => type === 'object' || type === 'array')) return column('json');
@@ -27,7 +33,10 @@ function resolved(schema: unknown, outer: unknown, depth = 0): [schema?: JsonObj
   if (!isObject(schema) || depth > MOST_LEVELS || schema.allOf) return [];
   const root = schema.$defs || schema.definitions ? schema : outer;
   if (typeof schema.$ref === 'string') {
-    const target = schema.$ref.split('/').slice(1).reduce((inner: unknown, key) => (isObject(inner) ? inner[key] : undefined), root);
+    const target = schema.$ref
+      .split('/')
+      .slice(1)
+      .reduce((inner: unknown, key) => (isObject(inner) ? inner[key] : undefined), root);
     return resolved(target, root, depth + 1);
   }
   const options = schema.anyOf ?? schema.oneOf;
@@ -38,7 +47,9 @@ function resolved(schema: unknown, outer: unknown, depth = 0): [schema?: JsonObj
 
 function typesOf({ type, enum: choices, const: only }: JsonObject): string[] {
   const literals = Array.isArray(choices) ? choices : only === undefined ? [] : [only];
-  const types = type ? ([type].flat() as string[]) : literals.map((literal) => (Number.isInteger(literal) ? 'integer' : literal === null ? 'null' : typeof literal));
+  const types = type
+    ? ([type].flat() as string[])
+    : literals.map((literal) => (Number.isInteger(literal) ? 'integer' : literal === null ? 'null' : typeof literal));
   return types.filter((name) => name !== 'null');
 }
 
@@ -50,16 +61,19 @@ function commonType(types: Iterable<Column['type']>): Column['type'] {
 /** JSON has no header, so its columns are every field that any record has, in the order in which they first come. */
 export function columnsOfRecords(records: Iterable<{ raw: string }>): Column[] {
   const seen = new Map<string, Set<Column['type']>>();
-const withLongIds = new Set<string>();
+  const withLongIds = new Set<string>();
   for (const { raw } of records) {
     for (const [name, json] of raw.startsWith('{') ? membersOf(raw) : []) {
       const types = seen.get(name) ?? new Set();
       seen.set(name, types);
       if (json !== 'null') types.add(typeOfJson(json));
-if (/^-?\d{16,}$/.test(json)) withLongIds.add(name);
+      if (/^-?\d{16,}$/.test(json)) withLongIds.add(name);
     }
   }
-  return [...seen].map(([name, types]) => ({ name, type: withLongIds.has(name) && types.has('number') ? 'text' : commonType(types) }));
+  return [...seen].map(([name, types]) => ({
+    name,
+    type: withLongIds.has(name) && types.has('number') ? 'text' : commonType(types),
+  }));
 }
 
 /** A number that no numeric column would hold exactly is text. */

@@ -6,7 +6,12 @@ import type { TableWriter } from './shapes.js';
 export function csvWriter(delimiter: string): TableWriter {
   const lineOf = (cells: string[]): string =>
     // A row of one empty cell would otherwise be a blank line.
-    stringify([cells], { delimiter, record_delimiter: '\r\n', quoted_match: /[\r\n]/, quoted_empty: cells.length === 1 });
+    stringify([cells], {
+      delimiter,
+      record_delimiter: '\r\n',
+      quoted_match: /[\r\n]/,
+      quoted_empty: cells.length === 1,
+    });
   return async function* write(columns, rows) {
     if (columns.length > 0) yield `\uFEFF${lineOf(columns.map(({ name }) => name))}`;
     for (const values of rows) yield lineOf(values.map((value, at) => cellOf(value, columns[at]?.isResult)));

@@ -1,8 +1,8 @@
-import { count } from '../words.js';
 import { readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import { codeOf, fileFaultOf, RowmillError } from '../errors.js';
 import { checkNumber } from '../options.js';
+import { count } from '../words.js';
 import { STANDARD_STREAM } from './bytes.js';
 import { readFile } from './read-file.js';
 import { type Column, type ReadOptions, type Row, Unreadable } from './shapes.js';
@@ -41,7 +41,8 @@ export class Dataset {
     this.paths = [paths].flat();
     this.files = this.paths.flatMap((path) => this.filesAt(path));
     const twice = this.files.find((file, at) => this.files.findIndex((other) => resolve(other) === resolve(file)) < at);
-    if (twice || this.paths.length === 0) throw new RowmillError('bad_argument', twice ? `${twice} is named twice.` : 'Name an input.');
+    if (twice || this.paths.length === 0)
+      throw new RowmillError('bad_argument', twice ? `${twice} is named twice.` : 'Name an input.');
   }
 
   get name(): string {
@@ -50,7 +51,10 @@ export class Dataset {
 
   /** Its name, whatever folder one stands in. */
   get fullName(): string {
-    return this.options.name ?? this.paths.map((path) => (path === STANDARD_STREAM ? labelOf(path) : resolve(path))).join(', ');
+    return (
+      this.options.name ??
+      this.paths.map((path) => (path === STANDARD_STREAM ? labelOf(path) : resolve(path))).join(', ')
+    );
   }
 
   /** One line on all that was guessed, if anything was. */
@@ -59,7 +63,10 @@ export class Dataset {
   }
 
   whereIs(line: number): string {
-    const { file, linesBefore } = this.parts.findLast((part) => part.linesBefore < line) ?? { file: this.name, linesBefore: 0 };
+    const { file, linesBefore } = this.parts.findLast((part) => part.linesBefore < line) ?? {
+      file: this.name,
+      linesBefore: 0,
+    };
     return `${file}:${line - linesBefore}`;
   }
 
@@ -84,12 +91,19 @@ export class Dataset {
       this.addColumns(columns);
     };
     try {
-      for await (const rows of readFile(path, file, { ...this.options, wanted, needed, note: (guess) => this.guesses.add(guess), onColumns })) {
+      for await (const rows of readFile(path, file, {
+        ...this.options,
+        wanted,
+        needed,
+        note: (guess) => this.guesses.add(guess),
+        onColumns,
+      })) {
         if (!isTable && rows.length > 0) this.columns = undefined;
         yield rows;
       }
     } catch (error) {
-      if (error instanceof Unreadable) throw new RowmillError('bad_input', `${file}${error.line ? `:${error.line}` : ''}: ${error.message}`);
+      if (error instanceof Unreadable)
+        throw new RowmillError('bad_input', `${file}${error.line ? `:${error.line}` : ''}: ${error.message}`);
       if (error instanceof RowmillError || codeOf(error) === undefined) throw error;
       throw new RowmillError('bad_input', `Cannot read ${what} ${file}: ${fileFaultOf(error)}.`, { cause: error });
     }
@@ -100,7 +114,8 @@ export class Dataset {
     for (const column of fresh) {
       const at = this.columns?.findIndex(({ name }) => name === column.name) ?? -1;
       if (at < 0) this.columns?.push(column);
-      else if (JSON.stringify(this.columns?.[at]) !== JSON.stringify(column)) this.columns?.splice(at, 1, { name: column.name, type: 'text' });
+      else if (JSON.stringify(this.columns?.[at]) !== JSON.stringify(column))
+        this.columns?.splice(at, 1, { name: column.name, type: 'text' });
     }
   }
 
@@ -108,9 +123,18 @@ export class Dataset {
     if (path === STANDARD_STREAM || !isFolder(path)) return [path];
     // Hidden files, Excel's locks, the marks that Spark leaves and our own side files are no part of the data.
     const isData = (name: string): boolean =>
-      datasetFile.test(name) && !name.split(sep).some((part) => /^(\.|_|~\$)/.test(part)) && !/\.(failed|skipped)\.jsonl$/.test(basename(name)) && !isFolder(join(path, name));
-    const names = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter(isData).sort(new Intl.Collator('en', { numeric: true }).compare);
-    if (names.length === 0) throw new RowmillError('bad_input', `The folder ${path} holds no .jsonl, .json, .csv, .tsv, .parquet or .xlsx file.`);
+      datasetFile.test(name) &&
+      !name.split(sep).some((part) => /^(\.|_|~\$)/.test(part)) &&
+      !/\.(failed|skipped)\.jsonl$/.test(basename(name)) &&
+      !isFolder(join(path, name));
+    const names = readdirSync(path, { recursive: true, encoding: 'utf8' })
+      .filter(isData)
+      .sort(new Intl.Collator('en', { numeric: true }).compare);
+    if (names.length === 0)
+      throw new RowmillError(
+        'bad_input',
+        `The folder ${path} holds no .jsonl, .json, .csv, .tsv, .parquet or .xlsx file.`,
+      );
     this.guesses.add(`${count(names.length, 'file')} from ${path}, in the order of their names`);
     return names.map((name) => join(path, name));
   }

@@ -10,7 +10,12 @@ export function isFilled(cell: string): boolean {
 
 /** Spaces, punctuation and letter case make no difference between the names of columns. */
 function plain(name: string): string {
-  return name.normalize('NFC').toLowerCase().replace(/[^\p{L}\p{N}]/gu, '') || name;
+  return (
+    name
+      .normalize('NFC')
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}]/gu, '') || name
+  );
 }
 
 export function namesAll({ cells }: Cells, { needed, rename = {} }: Reading): boolean {
@@ -31,18 +36,30 @@ export function headerIn(rows: readonly Cells[], reading: Reading): Cells | unde
 }
 
 /** The names that the records get: after `--rename`, and spelled as the pipeline spells them. */
-export function fieldNamesOf(columns: readonly string[], { wanted, rename = {}, note }: Reading, line?: number): string[] {
+export function fieldNamesOf(
+  columns: readonly string[],
+  { wanted, rename = {}, note }: Reading,
+  line?: number,
+): string[] {
   const names = columns.map((name) => name.trim());
   const twice = (): void => {
     const at = names.findIndex((name, place) => names.indexOf(name) < place);
     if (at < 0) return;
     const first = names.indexOf(names[at] as string);
-    throw new Unreadable(`Columns ${first + 1} and ${at + 1} are both called "${names[at]}". Rename one in the file, or with --rename ${at + 1}=NAME.`, line);
+    throw new Unreadable(
+      `Columns ${first + 1} and ${at + 1} are both called "${names[at]}". Rename one in the file, or with --rename ${at + 1}=NAME.`,
+      line,
+    );
   };
   const placeOf = (name: string, among: readonly string[]): number => {
-    const [at = -1, rival] = among.includes(name) ? [among.indexOf(name)] : [...among.keys()].filter((place) => plain(among[place] as string) === plain(name));
+    const [at = -1, rival] = among.includes(name)
+      ? [among.indexOf(name)]
+      : [...among.keys()].filter((place) => plain(among[place] as string) === plain(name));
     if (rival === undefined) return at;
-    throw new Unreadable(`Both "${among[at]}" and "${among[rival]}" could be "${name}". Choose one with --rename.`, line);
+    throw new Unreadable(
+      `Both "${among[at]}" and "${among[rival]}" could be "${name}". Choose one with --rename.`,
+      line,
+    );
   };
 
   const given = [...names];

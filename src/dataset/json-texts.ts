@@ -22,7 +22,8 @@ class Gathered {
   add(part: string, line: number): void {
     if (this.size <= MAX_RECORD_BYTES) this.text += part;
     this.size += part.length;
-    if (this.size > ENDLESS_CHARACTERS) throw new Unreadable('A record that starts here goes on far past the limit of 16 MiB.', line);
+    if (this.size > ENDLESS_CHARACTERS)
+      throw new Unreadable('A record that starts here goes on far past the limit of 16 MiB.', line);
   }
 
   take(line: number): Piece {
@@ -71,7 +72,8 @@ export function valueSplitter(end: '\n' | '\r'): Splitter {
 
   /** Returns whether the mark ends the value. */
   function follow(mark: string): boolean {
-    if (within === 'string' && (mark === '\n' || mark === '\r')) throw new Unreadable('A string is not closed on this line. Mend the JSON.', line);
+    if (within === 'string' && (mark === '\n' || mark === '\r'))
+      throw new Unreadable('A string is not closed on this line. Mend the JSON.', line);
     if (mark === '"') within = within === 'string' ? 'value' : 'string';
     else if (within === 'value') depth += Number('{['.includes(mark)) - Number('}]'.includes(mark));
     return within !== 'string' && depth === 0;

@@ -37,7 +37,8 @@ export async function* readJson(texts: AsyncIterable<string>, reading: Reading):
 function splitterFor(start: string, { format, note }: Reading): Splitter {
   const end = start.includes('\r') && !start.includes('\n') ? '\r' : '\n';
   const isArray = /^\s*\[\s*(\{|\]\s*$)/.test(start);
-  if (format === 'jsonl' || !(format === 'json' || isArray || startsWithLooseObject(start, end))) return lineSplitter(end);
+  if (format === 'jsonl' || !(format === 'json' || isArray || startsWithLooseObject(start, end)))
+    return lineSplitter(end);
   if (!format) note(isArray ? 'a JSON array' : 'JSON objects one after another');
   return valueSplitter(end);
 }
@@ -51,7 +52,11 @@ function startsWithLooseObject(start: string, end: '\n' | '\r'): boolean {
   try {
     for (const part of start.split(/(?<=\})/)) {
       const [piece] = splitter.push(part);
-      if (piece) return rowOf(piece.text, 0).problem === undefined && /^\s*,?\s*(\{|$)/.test(start.trimStart().slice(piece.text.length));
+      if (piece)
+        return (
+          rowOf(piece.text, 0).problem === undefined &&
+          /^\s*,?\s*(\{|$)/.test(start.trimStart().slice(piece.text.length))
+        );
     }
   } catch {}
   return false;
@@ -60,12 +65,19 @@ function startsWithLooseObject(start: string, end: '\n' | '\r'): boolean {
 export function rowOf(text: string, line: number): Row {
   if (text.length > MAX_RECORD_BYTES / 3 && Buffer.byteLength(text) > MAX_RECORD_BYTES)
     return { line, raw: `${text.slice(0, KEPT_OF_OVERSIZED)}…`, problem: 'The record is over the limit of 16 MiB.' };
-  if (text.includes(UNDECODABLE)) return { line, raw: text.replaceAll(UNDECODABLE, '\uFFFD'), problem: UNDECODABLE_PROBLEM };
-  if (isNestedTooDeep(text)) return { line, raw: text, problem: `The record is nested deeper than the limit of ${MAX_DEPTH} levels.` };
+  if (text.includes(UNDECODABLE))
+    return { line, raw: text.replaceAll(UNDECODABLE, '\uFFFD'), problem: UNDECODABLE_PROBLEM };
+  if (isNestedTooDeep(text))
+    return { line, raw: text, problem: `The record is nested deeper than the limit of ${MAX_DEPTH} levels.` };
   try {
     const value = parseJson(text);
-    if (!isObject(value)) return { line, raw: text, problem: 'The line is JSON, but not an object such as {"text": "…"}.' };
-    return { line, raw: text.includes('\n') || text.includes('\r') ? text.replace(spaceBetweenTokens, '$1') : text, value };
+    if (!isObject(value))
+      return { line, raw: text, problem: 'The line is JSON, but not an object such as {"text": "…"}.' };
+    return {
+      line,
+      raw: text.includes('\n') || text.includes('\r') ? text.replace(spaceBetweenTokens, '$1') : text,
+      value,
+    };
   } catch (error) {
     return { line, raw: text, problem: `The line is not valid JSON: ${messageOf(error)}.` };
   }
@@ -84,8 +96,15 @@ function unwrapped(row: Row): Row {
 
 function renamed(row: Row, rename: Reading['rename']): Row {
   if (!rename || row.problem !== undefined) return row;
-  const members = membersOf(row.raw).map(([key, value]): [string, string] => [Object.hasOwn(rename, key) ? (rename[key] as string) : key, value]);
+  const members = membersOf(row.raw).map(([key, value]): [string, string] => [
+    Object.hasOwn(rename, key) ? (rename[key] as string) : key,
+    value,
+  ]);
   const twice = Object.values(rename).find((name) => members.filter(([key]) => key === name).length > 1);
   if (twice === undefined) return rowOf(objectOf(members), row.line);
-  return { line: row.line, raw: row.raw, problem: `After --rename, it has two fields called "${twice}". Rename the other one too.` };
+  return {
+    line: row.line,
+    raw: row.raw,
+    problem: `After --rename, it has two fields called "${twice}". Rename the other one too.`,
+  };
 }

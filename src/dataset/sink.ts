@@ -10,9 +10,14 @@ const CHUNK_SIZE = 256 * 1024;
 type Chunks = Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
 
 /** Writes to standard output, or to a file that appears on `commit`. A name that ends in .gz is packed. */
-export function sinkAt(path: string): { fill(chunks: Chunks): Promise<void>; commit(): Promise<void>; discard(): Promise<void> } {
+export function sinkAt(path: string): {
+  fill(chunks: Chunks): Promise<void>;
+  commit(): Promise<void>;
+  discard(): Promise<void>;
+} {
   if (path === STANDARD_STREAM) {
-    const fill = (chunks: Chunks): Promise<void> => pipeline(joined(chunks), process.stdout, { end: false }).catch(unlessReaderLeft);
+    const fill = (chunks: Chunks): Promise<void> =>
+      pipeline(joined(chunks), process.stdout, { end: false }).catch(unlessReaderLeft);
     return { fill, commit: async () => {}, discard: async () => {} };
   }
   // A link stays a link, and the file behind it is replaced.
@@ -21,7 +26,10 @@ export function sinkAt(path: string): { fill(chunks: Chunks): Promise<void>; com
     for await (const chunk of chunks) await file.write(chunk);
   }
   return {
-    fill: (chunks) => (/\.gz$/i.test(path) ? pipeline(Readable.from(joined(chunks), { highWaterMark: 1 }), createGzip(), save) : save(joined(chunks))),
+    fill: (chunks) =>
+      /\.gz$/i.test(path)
+        ? pipeline(Readable.from(joined(chunks), { highWaterMark: 1 }), createGzip(), save)
+        : save(joined(chunks)),
     commit: () => file.commit(),
     discard: () => file.discard(),
   };

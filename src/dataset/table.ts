@@ -10,7 +10,9 @@ export async function* recordsOf(batches: AsyncIterable<Cells[]>, reading: Readi
   const first: Cells[] = [];
   let convert: ((row: Cells) => Row[]) | undefined;
   for await (const batch of batches) {
-    const rows = batch.filter(({ cells, problem }) => problem !== undefined || cells.some(isFilled));
+    const rows = batch.filter(
+      ({ cells, problem }) => problem !== undefined || (cells.some(isFilled) && !isFence(cells)),
+    );
     if (!convert) {
       for (const row of rows) if (row.line >= (reading.headerRow ?? 0)) first.push(row);
       if (first.length < ROWS_TO_LOOK_AT && sizeOf(first) < 2 ** 22) continue;
@@ -19,6 +21,11 @@ export async function* recordsOf(batches: AsyncIterable<Cells[]>, reading: Readi
     yield (first.length > 0 ? first.splice(0) : rows).flatMap(convert);
   }
   if (first.length > 0) yield first.flatMap(converterFor(first, reading));
+}
+
+/** Left around a table that was copied from a chat or a page of Markdown. */
+function isFence(cells: readonly string[]): boolean {
+  return cells.length === 1 && /^```\w*$/.test(cells[0] as string);
 }
 
 function sizeOf(rows: readonly Cells[]): number {
@@ -33,12 +40,18 @@ function converterFor(first: readonly Cells[], reading: Reading): (row: Cells) =
 
   // A column with no name is kept if it holds something.
   const below = first.filter(({ line }) => line > header.line);
-  const places = [...header.cells.keys()].filter((at) => [header, ...below].some(({ cells }) => isFilled(cells[at] ?? '')));
-  const names = fieldNamesOf(places.map((at) => header.cells[at]?.trim() || `column_${at + 1}`), reading, header.line);
+  const places = [...header.cells.keys()].filter((at) =>
+    [header, ...below].some(({ cells }) => isFilled(cells[at] ?? '')),
+  );
+  const names = fieldNamesOf(
+    places.map((at) => header.cells[at]?.trim() || `column_${at + 1}`),
+    reading,
+    header.line,
+  );
   reading.onColumns(names.map((name) => ({ name, type: 'text' })));
   const [keys, isKept] = [names.map((name) => JSON.stringify(name)), new Set(places)];
   let hasShortRow = false;
-const width = (places.at(-1) ?? 0) + 1;
+  const width = (places.at(-1) ?? 0) + 1;
 
   return ({ line, cells, problem, text }) => {
     if (line <= header.line) return [];
@@ -51,10 +64,14 @@ const width = (places.at(-1) ?? 0) + 1;
       reading.note('a repeated header as no record');
       return [];
     }
+    if (places.length > 1 && /^(grand |sub)?total:?$/i.test(cells[places[0] ?? 0] ?? ''))
+      reading.note('a row that starts with "Total" as a record like any other');
     if (cells.length < width && text !== undefined && !hasShortRow) {
-hasShortRow = true;
-reading.note(`the cells that short rows lack as empty, first on line ${line}`);
-}
-    return [rowOf(`{${places.map((at, index) => `${keys[index]}:${JSON.stringify(cells[at] ?? '')}`).join(',')}}`, line)];
+      hasShortRow = true;
+      reading.note(`the cells that short rows lack as empty, first on line ${line}`);
+    }
+    return [
+      rowOf(`{${places.map((at, index) => `${keys[index]}:${JSON.stringify(cells[at] ?? '')}`).join(',')}}`, line),
+    ];
   };
 }

@@ -1,7 +1,5 @@
-import { resolve } from 'node:path';
 import { writeWhole } from '../dataset/atomic-file.js';
 import type { Dataset } from '../dataset/dataset.js';
-import { datasetFor, type InputOptions } from '../run/import.js';
 import { canJudge } from '../evals/config.js';
 import { checkNumber, stateDirOf, workSettingsOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
@@ -9,7 +7,7 @@ import { type LoadedPipeline, loadPipeline } from '../pipeline/load.js';
 import { Parts } from '../pipeline/parts.js';
 import { unfilledCollections } from '../retrieval/indexes.js';
 import { budgetOf, checkPrices } from '../run/budget.js';
-import { importRows, type Selection } from '../run/import.js';
+import { datasetFor, type InputOptions, importRows, type Selection } from '../run/import.js';
 import type { Receipt } from '../run/receipt.js';
 import type { ResumeOptions } from '../run/session.js';
 import { createRun, findRun } from '../store/runs.js';
@@ -28,7 +26,10 @@ import { survey } from './survey.js';
 import { prepareWhatIf, type WhatIf } from './what-if.js';
 
 /** The options that it shares with `resume` are the pilot's. */
-export interface EstimateOptions extends Omit<ResumeOptions, 'batch' | 'pollSeconds' | 'deadline'>, InputOptions, Selection {
+export interface EstimateOptions
+  extends Omit<ResumeOptions, 'batch' | 'pollSeconds' | 'deadline'>,
+    InputOptions,
+    Selection {
   pipeline: string;
   /** Measure on this many records, in a real run. Default: make no call. */
   pilot?: number;
@@ -62,7 +63,7 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
   for (const name of ['pilot', 'monthlyVolume'] as const) checkNumber(name, options[name], { least: 1, whole: true });
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
   const dataset = datasetFor(options, pipeline);
-const bundle = { ...pipeline.bundle, stateDir: stateDirOf(options) };
+  const bundle = { ...pipeline.bundle, stateDir: stateDirOf(options) };
   // Opened again, so that a what-if's model does not become one of the pipeline's.
   const { loader, config } = new Parts(env, simulate).open(options.pipeline, 'PIPELINE');
   const { monthlyVolume = config.cost_config.monthly_volume } = options;
@@ -73,7 +74,7 @@ const bundle = { ...pipeline.bundle, stateDir: stateDirOf(options) };
 
   return using(Store.temporary('the temporary folder'), async (scratch) => {
     const { census, hasExpected, warnings } = await takeCensus(scratch, dataset, pipeline, options);
-for (const message of dataset.guessed) options.onNotice?.({ level: 'info', message });
+    for (const message of dataset.guessed) options.onNotice?.({ level: 'info', message });
     const isJudged = canJudge(bundle.evaluation, hasExpected);
     const records = census.pilot(options.pilot ?? 0);
     const receipt =
@@ -123,7 +124,7 @@ async function takeCensus(
   const { keep, seed = 0, signal } = options;
   const settings = { kind: 'enrich', input: dataset.name, keep, reusesEarlierRuns: false, simulated: false } as const;
   const run = createRun(store, 'estimate', pipeline.bundle, settings);
-  
+
   const imported = await importRows(store, run, dataset, pipeline, options, () => signal?.throwIfAborted());
   return { ...imported, census: new Census(store, run, pipeline, seed) };
 }

@@ -1,11 +1,10 @@
-import type { ReadOptions } from '../dataset/shapes.js';
-import type { Listeners } from '../run/events.js';
-import { structure } from '../template/values.js';
 import { Dataset } from '../dataset/dataset.js';
-import type { Row } from '../dataset/shapes.js';
+import type { ReadOptions, Row } from '../dataset/shapes.js';
 import { RowmillError } from '../errors.js';
 import { hashOf } from '../hash.js';
 import { ExactNumber, isObject, type JsonObject, toJson } from '../json.js';
+import type { Listeners } from '../run/events.js';
+import { structure } from '../template/values.js';
 import type { EvalSpec } from './config.js';
 import type { TestCase } from './subject.js';
 
@@ -15,12 +14,24 @@ export interface Case extends TestCase {
 }
 
 /** Cases are few, and one that cannot be read would change the score, so any fault refuses the whole file. */
-export async function readCases(file: string, { inputFields }: EvalSpec, options: ReadOptions & Listeners = {}): Promise<Case[]> {
+export async function readCases(
+  file: string,
+  { inputFields }: EvalSpec,
+  options: ReadOptions & Listeners = {},
+): Promise<Case[]> {
   const cases = new Map<string, Case>();
-  const dataset = new Dataset(file, { ...options, what: 'the test cases', wanted: ['id', 'input', 'expected', 'tags', ...inputFields], needed: ['id'] });
-for await (const rows of dataset.rows()) {
+  const dataset = new Dataset(file, {
+    ...options,
+    what: 'the test cases',
+    wanted: ['id', 'input', 'expected', 'tags', ...inputFields],
+    needed: ['id'],
+  });
+  for await (const rows of dataset.rows()) {
     for (const row of rows) {
-      const found = caseOf(dataset.columns?.length && row.problem === undefined ? { ...row, value: fromCells(row.value) } : row, file);
+      const found = caseOf(
+        dataset.columns?.length && row.problem === undefined ? { ...row, value: fromCells(row.value) } : row,
+        file,
+      );
       const twin = cases.get(found.id);
       if (twin)
         throw faultIn(
@@ -46,13 +57,31 @@ function faultIn(file: string, line: number, message: string): RowmillError {
 /** In a table, the input is its `input` column or all the others, and `expected` is one column or several dotted ones. */
 function fromCells({ id, input, expected, tags, ...others }: JsonObject): JsonObject {
   const cells = Object.entries(others);
-  const parts = cells.flatMap(([name, cell]) => (name.startsWith('expected.') && cell !== '' ? [[name.slice('expected.'.length), structure(cell)]] : []));
+  const parts = cells.flatMap(([name, cell]) =>
+    name.startsWith('expected.') && cell !== '' ? [[name.slice('expected.'.length), structure(cell)]] : [],
+  );
   const listed = structure(tags ?? '');
   return {
     id,
-    input: input === undefined ? Object.fromEntries(cells.filter(([name]) => !name.startsWith('expected.'))) : isObject(structure(input)) ? structure(input) : input,
-    expected: parts.length > 0 ? Object.fromEntries(parts) : expected === '' || expected === null ? undefined : structure(expected),
-    tags: typeof listed === 'string' ? listed.split(/[,;]/).map((tag) => tag.trim()).filter(Boolean) : listed,
+    input:
+      input === undefined
+        ? Object.fromEntries(cells.filter(([name]) => !name.startsWith('expected.')))
+        : isObject(structure(input))
+          ? structure(input)
+          : input,
+    expected:
+      parts.length > 0
+        ? Object.fromEntries(parts)
+        : expected === '' || expected === null
+          ? undefined
+          : structure(expected),
+    tags:
+      typeof listed === 'string'
+        ? listed
+            .split(/[,;]/)
+            .map((tag) => tag.trim())
+            .filter(Boolean)
+        : listed,
   };
 }
 

@@ -1,7 +1,7 @@
-import type { ReadOptions } from '../dataset/shapes.js';
 import { resolve } from 'node:path';
 import { everyExpectedField } from '../checks/expected.js';
 import { transplant } from '../checks/judge.js';
+import type { ReadOptions } from '../dataset/shapes.js';
 import { RowmillError } from '../errors.js';
 import { checkNumber, stateDirOf } from '../options.js';
 import type { Bundle } from '../pipeline/bundle.js';
@@ -120,7 +120,13 @@ function runCases(
   const rows = cases.map((testCase) => recordOf(testCase, file, bundle.evaluation));
   const settings = { kind, input: resolve(file), keep: [], reusesEarlierRuns: false };
   return launch({ ...pipeline, bundle }, settings, options, async (store, run) => {
-    const { warnings } = await importRows(store, run, { name: file, whereIs: (line) => `${file}:${line}`, rows: () => [rows] }, { ...pipeline, bundle }, {});
+    const { warnings } = await importRows(
+      store,
+      run,
+      { name: file, whereIs: (line) => `${file}:${line}`, rows: () => [rows] },
+      { ...pipeline, bundle },
+      {},
+    );
     store.transaction(() => {
       for (const { line, input, ...testCase } of cases) new Samples(store, run).add(line, testCase);
       if (baseline) setReference(store, run, baseline);

@@ -1,8 +1,8 @@
-import type { JsonObject } from '../json.js';
 import type { Price } from '../calls/price.js';
 import type { EvalSpec } from '../evals/config.js';
 import type { ReducerName } from '../graph/reducers.js';
 import { hashOf } from '../hash.js';
+import type { JsonObject } from '../json.js';
 import type { Endpoint, PerMinute } from '../providers/provider.js';
 import type { Collection } from '../retrieval/collection.js';
 

@@ -1,11 +1,11 @@
-import type { PriceCalculation } from '@pydantic/genai-prices';
-import type { MatchLogic, ModelInfo, ModelPrice } from '@pydantic/genai-prices';
+import type { MatchLogic, ModelInfo, ModelPrice, PriceCalculation } from '@pydantic/genai-prices';
 import type { Price, Rates } from '../calls/price.js';
 import type { Endpoint } from '../providers/provider.js';
 import { tokenClasses } from '../providers/provider.js';
 
 /** The published price of a model, or nothing where it would be a guess. */
-export async function listPriceOf(endpoint: Endpoint,
+export async function listPriceOf(
+  endpoint: Endpoint,
   hasOutput = true,
   processing?: 'batch',
 ): Promise<Price | undefined> {
@@ -18,7 +18,10 @@ export async function contextWindowOf(endpoint: Endpoint): Promise<number | unde
   return endpoint.contextWindow ?? (await lookUp(endpoint))?.model.context_window;
 }
 
-async function lookUp({ provider, model, baseUrl }: Endpoint, processing?: 'batch'): Promise<PriceCalculation | undefined> {
+async function lookUp(
+  { provider, model, baseUrl }: Endpoint,
+  processing?: 'batch',
+): Promise<PriceCalculation | undefined> {
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   const providerId = findProvider({ providerApiUrl: baseUrl })?.id ?? (provider === 'voyage' ? 'voyageai' : provider);
   const found = calcPrice({}, model, { providerId, priceContext: processing && { processing } });

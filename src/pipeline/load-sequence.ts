@@ -70,7 +70,11 @@ export async function loadSequence(
   return {
     steps: isRouted ? checkedRoutes(steps, plan.steps) : steps,
     state: state.length > 0 ? state : undefined,
-    outputs: Object.entries(listed ?? usual).map(([key, expression]) => [key, String(expression), list.names.schemaOf(String(expression))]),
+    outputs: Object.entries(listed ?? usual).map(([key, expression]) => [
+      key,
+      String(expression),
+      list.names.schemaOf(String(expression)),
+    ]),
   };
 }
 

@@ -1,6 +1,6 @@
-import { validatorFor } from '../replies/schema.js';
 import { z } from 'zod';
 import { isObject, type JsonObject } from '../json.js';
+import { validatorFor } from '../replies/schema.js';
 import { stepTypes } from '../steps/registry.js';
 import type { PipelineLoader, StepType } from '../steps/step-type.js';
 import { nearest } from '../words.js';
@@ -109,6 +109,9 @@ export async function loadStep(source: Source, outer: Names, around: Surrounding
     body,
   };
   const isOutput = config.output ?? !type.isQuiet;
-  const known = schema && ((config.fallback ?? null) === null || validatorFor(schema)(config.fallback).length === 0) ? schema : undefined;
+  const known =
+    schema && ((config.fallback ?? null) === null || validatorFor(schema)(config.fallback).length === 0)
+      ? schema
+      : undefined;
   return { step, binds, isOutput, schema: list ? { type: 'array', items: known } : known };
 }

@@ -50,7 +50,10 @@ export class Names {
   schemaOf(expression: string): JsonObject | undefined {
     const [root = '', ...path] = expression.trim().split('.');
     const whole = this.bound.get(root)?.schema;
-    const part = path.reduce((schema: unknown, key) => (isObject(schema) && isObject(schema.properties) ? schema.properties[key] : undefined), whole);
+    const part = path.reduce(
+      (schema: unknown, key) => (isObject(schema) && isObject(schema.properties) ? schema.properties[key] : undefined),
+      whole,
+    );
     return isObject(part) ? { $defs: whole?.$defs, definitions: whole?.definitions, ...part } : undefined;
   }
 

@@ -11,4 +11,3 @@ export function schemaOfAll(parts: (readonly [string, JsonObject | undefined])[]
     additionalProperties: false,
   };
 }
-

@@ -1,16 +1,13 @@
-import { datasetFile } from '../dataset/dataset.js';
-import type { ReadOptions } from '../dataset/shapes.js';
-import type { Listeners } from '../run/events.js';
-import { readsOf } from '../template/reads.js';
-import { parseTemplate } from '../template/syntax.js';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
+import { Dataset, datasetFile } from '../dataset/dataset.js';
+import type { ReadOptions, Row } from '../dataset/shapes.js';
 import { MAX_RECORD_BYTES } from '../dataset/shapes.js';
-import { Dataset } from '../dataset/dataset.js';
-import type { Row } from '../dataset/shapes.js';
 import { Failure, fileFaultOf, RowmillError } from '../errors.js';
 import { ExactNumber, type JsonObject } from '../json.js';
-import { TemplateError } from '../template/syntax.js';
+import type { Listeners } from '../run/events.js';
+import { readsOf } from '../template/reads.js';
+import { parseTemplate, TemplateError } from '../template/syntax.js';
 import { compileTemplate, type Template } from '../template/template.js';
 import { follow, Missing } from '../template/values.js';
 import { decodeText } from '../text.js';
@@ -36,7 +33,10 @@ export type Found = { where: string } & (
 export async function* documentsIn(paths: readonly string[], shape: DocumentShape): AsyncGenerator<Found[]> {
   const template = shape.text === undefined ? undefined : checkedTemplate(shape.text);
   const { idField = 'id', text, onNotice } = shape;
-  const wanted = [idField, ...(text === undefined ? ['text'] : readsOf(parseTemplate(text)).map(({ path }) => path[0]))];
+  const wanted = [
+    idField,
+    ...(text === undefined ? ['text'] : readsOf(parseTemplate(text)).map(({ path }) => path[0])),
+  ];
   for (const [file, id] of paths.flatMap(filesIn)) {
     if (textFile.test(file) && !shape.format) {
       yield [fromText(file, id)];

@@ -20,7 +20,11 @@ export interface ReviewAnswer extends PersonsAnswer {
 /** The file is a list of questions with a `decision` filled in. Those without one are left waiting. */
 export async function readAnswers(file: string): Promise<ReviewAnswer[]> {
   const answers: ReviewAnswer[] = [];
-  for await (const rows of new Dataset(file, { what: 'the answers', wanted: ['id', 'decision', 'value', 'note'], needed: ['id', 'decision'] }).rows()) {
+  for await (const rows of new Dataset(file, {
+    what: 'the answers',
+    wanted: ['id', 'decision', 'value', 'note'],
+    needed: ['id', 'decision'],
+  }).rows()) {
     for (const row of rows) {
       const where = `${file}:${row.line}`;
       if (row.problem !== undefined) throw new RowmillError('bad_input', `${where}: ${row.problem}`);

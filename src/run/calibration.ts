@@ -79,7 +79,7 @@ export class Calibration {
     }));
     const size = Math.max(...steps.map(({ sampleSize }) => sampleSize));
     // A pilot asks both models, so that an estimate has measured both.
-if (run.totals.records <= size && run.settings.kind !== 'pilot') {
+    if (run.totals.records <= size && run.settings.kind !== 'pilot') {
       for (const cascade of run.cascades)
         this.fix(cascade, null, 'the input is no larger than the sample that would calibrate it');
       return;

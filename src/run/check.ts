@@ -1,21 +1,17 @@
 import { existsSync } from 'node:fs';
-import { contextWindowOf } from '../pipeline/list-prices.js';
-import { datasetFor, type InputOptions } from './import.js';
-import { InputCheck } from './input-check.js';
-import { type Finding, harmfulKinds, InputSurvey } from './input-survey.js';
 import { readCases, recordOf } from '../evals/cases.js';
 import { type StateOptions, stateDirOf } from '../options.js';
 import { hashOfPipeline } from '../pipeline/bundle.js';
 import { diagramOf, mermaidOf } from '../pipeline/diagram.js';
+import { contextWindowOf } from '../pipeline/list-prices.js';
 import { type LoadedPipeline, loadPipeline } from '../pipeline/load.js';
 import { keyProblem } from '../providers/providers.js';
 import { unfilledCollections } from '../retrieval/indexes.js';
-import { causesOf, Records } from '../store/records.js';
-import { createRun } from '../store/runs.js';
 import { Store, using } from '../store/store.js';
 import { checkPrices } from './budget.js';
-import { importRows } from './import.js';
-
+import { datasetFor, type InputOptions } from './import.js';
+import { InputCheck } from './input-check.js';
+import { type Finding, harmfulKinds, InputSurvey } from './input-survey.js';
 
 export interface CheckOptions extends StateOptions, Partial<InputOptions> {
   pipeline: string;
@@ -43,7 +39,7 @@ export interface CheckReport {
 
 /** Finds every fault that can be found without a call. It stores nothing. */
 export async function check(options: CheckOptions): Promise<CheckReport> {
-const { pipeline: path, input, state, env = process.env } = options;
+  const { pipeline: path, input, state, env = process.env } = options;
   const pipeline = await loadPipeline(path, { env });
   const { bundle } = pipeline;
   const keyWarnings = bundle.models
@@ -74,10 +70,16 @@ const { pipeline: path, input, state, env = process.env } = options;
 }
 
 /** Reads the whole input. Where a run would stop at the first repeated or blank key, this goes on and lists them all. */
-async function checkInput(pipeline: LoadedPipeline, options: InputOptions, warnings: string[]): Promise<CheckReport['input']> {
+async function checkInput(
+  pipeline: LoadedPipeline,
+  options: InputOptions,
+  warnings: string[],
+): Promise<CheckReport['input']> {
   const { bundle } = pipeline;
   const dataset = datasetFor(options, pipeline);
-  const windows = new Map(await Promise.all(bundle.models.map(async (model) => [model.name, await contextWindowOf(model)] as const)));
+  const windows = new Map(
+    await Promise.all(bundle.models.map(async (model) => [model.name, await contextWindowOf(model)] as const)),
+  );
   return using(Store.temporary('the temporary folder'), async (scratch) => {
     const survey = new InputSurvey(pipeline, windows, scratch, (line) => dataset.whereIs(line));
     const fit = new InputCheck({ ...pipeline, bundle: { ...bundle, key: undefined } }, {}, dataset);

@@ -1,9 +1,8 @@
-import { Dataset } from '../dataset/dataset.js';
-import type { ReadOptions } from '../dataset/shapes.js';
-import type { FieldUse } from '../pipeline/names.js';
 import { createHash } from 'node:crypto';
-import type { Row } from '../dataset/shapes.js';
+import { Dataset } from '../dataset/dataset.js';
+import type { ReadOptions, Row } from '../dataset/shapes.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
+import type { FieldUse } from '../pipeline/names.js';
 import { sampler, seededRandom } from '../random.js';
 import { Records } from '../store/records.js';
 import type { Run } from '../store/runs.js';
@@ -19,9 +18,23 @@ export interface InputOptions extends ReadOptions {
 }
 
 /** The input, read with the pipeline's own names in mind. */
-export function datasetFor({ input, inputName, ...options }: InputOptions & { keep?: string[] }, { fields, bundle }: LoadedPipeline): Dataset {
-  const namesOf = (uses: FieldUse[]): string[] => [...new Set([...uses.map(({ path }) => path[0]).filter((name) => name !== 'input'), ...(bundle.key ? [bundle.key] : []), ...(options.keep ?? [])])];
-  return new Dataset(input, { ...options, name: inputName, wanted: namesOf(fields), needed: namesOf(fields.filter(({ optional }) => !optional)) });
+export function datasetFor(
+  { input, inputName, ...options }: InputOptions & { keep?: string[] },
+  { fields, bundle }: LoadedPipeline,
+): Dataset {
+  const namesOf = (uses: FieldUse[]): string[] => [
+    ...new Set([
+      ...uses.map(({ path }) => path[0]).filter((name) => name !== 'input'),
+      ...(bundle.key ? [bundle.key] : []),
+      ...(options.keep ?? []),
+    ]),
+  ];
+  return new Dataset(input, {
+    ...options,
+    name: inputName,
+    wanted: namesOf(fields),
+    needed: namesOf(fields.filter(({ optional }) => !optional)),
+  });
 }
 
 export type RowSource = Pick<Dataset, 'name' | 'whereIs'> & { rows(): Iterable<Row[]> | AsyncIterable<Row[]> };

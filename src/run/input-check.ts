@@ -19,7 +19,7 @@ export class InputCheck {
   constructor(
     private readonly pipeline: LoadedPipeline,
     settings: Pick<RunSettings, 'keep' | 'meta'>,
-private readonly source: Pick<Dataset, 'name' | 'whereIs'>,
+    private readonly source: Pick<Dataset, 'name' | 'whereIs'>,
   ) {
     const { keep, meta } = settings;
     const added = [...pipeline.bundle.sequence.outputs.map(([key]) => key), ...(meta ? [META_KEY] : [])];
@@ -49,7 +49,11 @@ private readonly source: Pick<Dataset, 'name' | 'whereIs'>,
     const describe = ({ path, where, inScope = [] }: FieldUse): string =>
       `${where}: no record in ${this.source.name} has "${path.join('.')}". ${hintFor(path, [...this.fieldNames], inScope)}`.trim();
     const needed = new Set(this.unseen.filter(({ optional }) => !optional).map(describe));
-    if (needed.size > 0) throw new RowmillError('bad_input', `${[...needed].join('\n')}\nIf the input has it under another name, give --rename THAT=THIS.`);
+    if (needed.size > 0)
+      throw new RowmillError(
+        'bad_input',
+        `${[...needed].join('\n')}\nIf the input has it under another name, give --rename THAT=THIS.`,
+      );
     return [...new Map(this.unseen.toReversed().map((use) => [use.path.join('.'), describe(use)])).values()].reverse();
   }
 

@@ -42,14 +42,18 @@ export class InputSurvey {
   ) {
     const { fields, bundle } = pipeline;
     const paths = fields.filter(({ optional, path }) => !optional && path.join() !== 'input').map(({ path }) => path);
-    this.needed = [...new Map([...paths, ...(bundle.key ? [[bundle.key]] : [])].map((path) => [path.join('.'), path])).values()];
+    this.needed = [
+      ...new Map([...paths, ...(bundle.key ? [[bundle.key]] : [])].map((path) => [path.join('.'), path])).values(),
+    ];
     this.read = bundle.evaluation.inputFields.filter((name) => fields.some(({ path }) => path[0] === name));
     this.lengthChecks = lengthChecksOf(pipeline, windows);
     scratch.exec('CREATE TABLE seen (hash TEXT PRIMARY KEY, line INTEGER NOT NULL) WITHOUT ROWID');
   }
 
   async look(rows: readonly Row[]): Promise<void> {
-    const records = rows.flatMap((row) => (row.problem === undefined ? row : (this.note('unreadable', row.line, row.problem) ?? [])));
+    const records = rows.flatMap((row) =>
+      row.problem === undefined ? row : (this.note('unreadable', row.line, row.problem) ?? []),
+    );
     this.scratch.transaction(() => {
       for (const { line, value, raw } of records) this.lookAtFields(line, value, raw);
     });
@@ -64,23 +68,40 @@ export class InputSurvey {
 
   private lookAtFields(line: number, record: JsonObject, raw: string): void {
     const { key } = this.pipeline.bundle;
-    const valueAt = (path: string[]): unknown => follow({ input: record, ...record }, Object.hasOwn(record, path[0] as string) ? path : path.join('.').split('.'));
+    const valueAt = (path: string[]): unknown =>
+      follow({ input: record, ...record }, Object.hasOwn(record, path[0] as string) ? path : path.join('.').split('.'));
     for (const path of this.needed) {
       const [value, name] = [valueAt(path), path.join('.')];
-      const isEmpty = value === null || (value instanceof Missing && value.throughNull) || (typeof value === 'string' && !value.trim());
+      const isEmpty =
+        value === null ||
+        (value instanceof Missing && value.throughNull) ||
+        (typeof value === 'string' && !value.trim());
       if (isEmpty) this.note(name === key ? 'missing_field' : 'empty_field', line, `"${name}" is empty.`);
       else if (value instanceof Missing) this.note('missing_field', line, `"${name}" is missing.`);
     }
     const own = key === undefined ? undefined : valueAt([key]);
-    const sameKey = own && !(own instanceof Missing) && this.firstWith(`key ${String(own)}`, line);
+    const hasKey = own !== undefined && own !== null && own !== '' && !(own instanceof Missing);
+    const sameKey = hasKey && this.firstWith(`key ${String(own)}`, line);
     if (sameKey) this.note('duplicate_key', line, `The key ${toJson(own)} is also that of ${this.whereIs(sameKey)}.`);
     const seesAll = this.read.length === 0 || (this.read.includes('input') && !Object.hasOwn(record, 'input'));
-    const twin = this.firstWith(seesAll ? raw : toJson(this.read.map((name) => (Object.hasOwn(record, name) ? record[name] : null))), line);
-    if (twin) this.note('duplicate', line, `It is the same as ${this.whereIs(twin)} in all that the prompts read, so it is paid for once.`);
+    const twin = this.firstWith(
+      seesAll ? raw : toJson(this.read.map((name) => (Object.hasOwn(record, name) ? record[name] : null))),
+      line,
+    );
+    if (twin)
+      this.note(
+        'duplicate',
+        line,
+        `It is the same as ${this.whereIs(twin)} in all that the prompts read, so it is paid for once.`,
+      );
   }
 
   private firstWith(text: string, line: number): number | undefined {
-    const [first] = this.scratch.all<{ line: number }>('INSERT INTO seen VALUES (?, ?) ON CONFLICT DO UPDATE SET line = line RETURNING line', hashOf(text), line);
+    const [first] = this.scratch.all<{ line: number }>(
+      'INSERT INTO seen VALUES (?, ?) ON CONFLICT DO UPDATE SET line = line RETURNING line',
+      hashOf(text),
+      line,
+    );
     return first?.line === line ? undefined : first?.line;
   }
 
@@ -92,25 +113,40 @@ export class InputSurvey {
 }
 
 /** Each prompt is filled in from the record alone, with nothing for earlier results, so one that is too long here surely is. */
-function lengthChecksOf({ bundle }: LoadedPipeline, windows: ReadonlyMap<string, number | undefined>): InputSurvey['lengthChecks'] {
+function lengthChecksOf(
+  { bundle }: LoadedPipeline,
+  windows: ReadonlyMap<string, number | undefined>,
+): InputSurvey['lengthChecks'] {
   const steps = stepsIn(bundle.sequence);
-  const names = steps.flatMap(({ name, outputKey = name, forEach }) => [variableFor(name), outputKey, forEach?.as ?? name]);
+  const names = steps.flatMap(({ name, outputKey = name, forEach }) => [
+    variableFor(name),
+    outputKey,
+    forEach?.as ?? name,
+  ]);
   const unknown = Object.fromEntries([...names, 'context', 'passages'].map((name) => [name, null]));
   return steps.flatMap(({ type, fullName, body, when }) => {
-    const question = (type === 'model' ? body : type === 'agent' && (body as { question: Question }).question) as Question | false;
+    const question = (type === 'model' ? body : type === 'agent' && (body as { question: Question }).question) as
+      | Question
+      | false;
     const window = question && windows.get(question.model);
     if (!question || !window) return [];
     const { model } = modelNamed(bundle, question.model);
-    const [render, applies] = [messagesRenderer({ ...question, images: undefined }), compileExpression(when?.expression ?? 'true')];
+    const [render, applies] = [
+      messagesRenderer({ ...question, images: undefined }),
+      compileExpression(when?.expression ?? 'true'),
+    ];
     const room = window - question.settings.maxTokens;
     async function measure(record: JsonObject): Promise<string | undefined> {
       const scope = { ...unknown, input: record, ...record };
       const messages = isTruthy(applies(scope)) ? await render(scope, startWalk({} as RecordContext)) : PARKED;
       const tokens = messages === PARKED ? 0 : countTokens(messages.map(({ content }) => content).join('\n'));
-      return tokens > room ? `The prompt of "${fullName}" has about ${number(tokens)} tokens, and ${model} has room for ${number(room)}. The filters truncate_tokens and chunks can cut it.` : undefined;
+      return tokens > room
+        ? `The prompt of "${fullName}" has about ${number(tokens)} tokens, and ${model} has room for ${number(room)}. The filters truncate_tokens and chunks can cut it.`
+        : undefined;
     }
     // No token is shorter than a byte, so most records need no counting.
     const fixed = Buffer.byteLength(question.system + question.user);
-    return (record, raw) => (fixed + Buffer.byteLength(raw) > room ? measure(record).catch(() => undefined) : undefined);
+    return (record, raw) =>
+      fixed + Buffer.byteLength(raw) > room ? measure(record).catch(() => undefined) : undefined;
   });
 }

@@ -73,7 +73,10 @@ async function fillOrFind(
       ifNew?.();
     }
     owned = earlier ? takeOver(store, earlier) : draft;
-    Object.assign(owned.run, { identity, settings: { ...owned.run.settings, keep: undefined, outputFormat: undefined, ...settings } });
+    Object.assign(owned.run, {
+      identity,
+      settings: { ...owned.run.settings, keep: undefined, outputFormat: undefined, ...settings },
+    });
     return owned;
   } finally {
     if (owned !== draft) discardDraft(store, draft);

@@ -61,7 +61,14 @@ export class Monitor {
     const at = Date.now();
     const jobs = { enrich: { waiting: 0, active: 0 }, eval: { waiting: 0, active: 0 } };
     const bottleneck = { kind: 'stopping', words: 'its last steps' } as const;
-    saveVitals(this.store, this.run, { at, recordsPerSecond: 0, secondsLeft: null, bottleneck, jobs, models: this.modelUse(at) });
+    saveVitals(this.store, this.run, {
+      at,
+      recordsPerSecond: 0,
+      secondsLeft: null,
+      bottleneck,
+      jobs,
+      models: this.modelUse(at),
+    });
     noteMoment(this.store, this.run, false);
   }
 

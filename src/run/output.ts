@@ -33,16 +33,29 @@ export async function writeOutput(store: Store, { id }: Run, path: string, forma
   store.exec('BEGIN');
   try {
     const run = findRun(store, id);
-    const [bundle, records, { succeeded, failed, skipped }] = [bundleOf(store, run), new Records(store, run), run.totals];
+    const [bundle, records, { succeeded, failed, skipped }] = [
+      bundleOf(store, run),
+      new Records(store, run),
+      run.totals,
+    ];
     const sideFile = async (part: 'failed' | 'skipped'): Promise<string | null> => {
       if (path === STANDARD_STREAM) return null;
       const file = sidePathOf(path, part);
-      await (run.totals[part] > 0 ? write(file, mapped(records.withStatus(part), (record) => causeLine(run, record))) : rm(file, { force: true }));
+      await (run.totals[part] > 0
+        ? write(
+            file,
+            mapped(records.withStatus(part), (record) => causeLine(run, record)),
+          )
+        : rm(file, { force: true }));
       return run.totals[part] > 0 ? file : null;
     };
     await write(path, await contentOf(store, run, bundle, format));
     const sides = { failed_output: await sideFile('failed'), skipped_output: await sideFile('skipped') };
-    if (bundle.audit) await write(resolve(dirname(path), bundle.audit.path), mapped(records.inOrder(), (record) => auditLines(run, record)));
+    if (bundle.audit)
+      await write(
+        resolve(dirname(path), bundle.audit.path),
+        mapped(records.inOrder(), (record) => auditLines(run, record)),
+      );
     // The output itself comes last, so that whoever sees it finds the others there.
     for (const sink of sinks) await sink.commit();
     return { output: path, succeeded, failed, skipped, ...sides };
@@ -56,13 +69,24 @@ export async function writeOutput(store: Store, { id }: Run, path: string, forma
   }
 }
 
-async function contentOf(store: Store, run: Run, bundle: Bundle, format: OutputFormat): Promise<Iterable<string> | AsyncIterable<string | Uint8Array>> {
+async function contentOf(
+  store: Store,
+  run: Run,
+  bundle: Bundle,
+  format: OutputFormat,
+): Promise<Iterable<string> | AsyncIterable<string | Uint8Array>> {
   const rows = outputRows(store, run, bundle);
   if (format === 'jsonl') return mapped(rows, (row) => `${joined(...row)}\n`);
   if (format === 'json') return asArray(mapped(rows, (row) => joined(...row)));
   const layout = layoutOf(store, run, bundle);
-  const writer = format === 'parquet' ? (await import('../dataset/parquet-writer.js')).writeParquet : (await import('../dataset/csv-writer.js')).csvWriter(format === 'tsv' ? '\t' : ',');
-  return writer([...layout.fields, ...layout.results], mapped(rows, (row) => valuesOf(row, layout, format === 'parquet')));
+  const writer =
+    format === 'parquet'
+      ? (await import('../dataset/parquet-writer.js')).writeParquet
+      : (await import('../dataset/csv-writer.js')).csvWriter(format === 'tsv' ? '\t' : ',');
+  return writer(
+    [...layout.fields, ...layout.results],
+    mapped(rows, (row) => valuesOf(row, layout, format === 'parquet')),
+  );
 }
 
 function* mapped<From, To>(items: Iterable<From>, map: (item: From) => To): Generator<To> {
@@ -81,7 +105,12 @@ function* asArray(items: Iterable<string>): Generator<string> {
 function causeLine({ settings: { parts } }: Run, { line, raw, status, causes }: StoredRecord): string {
   const [cause] = causesOf(causes);
   const part = parts?.findLast(({ linesBefore }) => linesBefore < line);
-  const head = { line, ...cause, ...(status === 'skipped' && { reason: cause?.message }), ...(part && { file: part.file, file_line: line - part.linesBefore }) };
+  const head = {
+    line,
+    ...cause,
+    ...(status === 'skipped' && { reason: cause?.message }),
+    ...(part && { file: part.file, file_line: line - part.linesBefore }),
+  };
   return `${JSON.stringify(head).slice(0, -1)},"${raw.startsWith('{') ? 'record' : 'raw'}":${raw}}\n`;
 }
 

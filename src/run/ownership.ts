@@ -1,5 +1,5 @@
-import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { randomBytes } from 'node:crypto';
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { RowmillError } from '../errors.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { isLocked, type Lock, removeLock, tryLock } from '../store/lock.js';
@@ -33,7 +33,10 @@ export function discardDraft(store: Store, { run, lock }: Owned): void {
 }
 
 export function refuseSecondWriter(store: Store, output: string | undefined): void {
-  const rival = output && output !== STANDARD_STREAM && unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
+  const rival =
+    output &&
+    output !== STANDARD_STREAM &&
+    unfinishedRuns(store).find(({ id, settings }) => settings.output === output && isLocked(store.dir, id));
   if (rival) throw alreadyLive(rival);
 }
 

@@ -1,7 +1,7 @@
-import { STANDARD_STREAM } from '../dataset/bytes.js';
 import type { Wait } from '../backend/protocol.js';
 import { type BatchReport, batchReportOf } from '../batches/report.js';
 import { toUsd } from '../calls/price.js';
+import { STANDARD_STREAM } from '../dataset/bytes.js';
 import { type Evaluation, evaluationOf } from '../evals/summary.js';
 import { isLocked } from '../store/lock.js';
 import { type FailureGroup, Records } from '../store/records.js';
@@ -89,7 +89,9 @@ export function receiptOf(store: Store, run: Run): Receipt {
   const uncertainNanoUsd = totals.uncertainNanoUsd + (hasProducer ? 0 : totals.openNanoUsd);
   const vitals = hasProducer && vitalsOf(store, run);
   const sideFile = (part: 'failed' | 'skipped'): string | null =>
-    run.status === 'completed' && totals[part] > 0 && settings.output && settings.output !== STANDARD_STREAM ? sidePathOf(settings.output, part) : null;
+    run.status === 'completed' && totals[part] > 0 && settings.output && settings.output !== STANDARD_STREAM
+      ? sidePathOf(settings.output, part)
+      : null;
   const unpriced = bundle.models.filter(({ price }) => !price).map(({ name }) => name);
 
   return {

@@ -1,4 +1,3 @@
-import { checkOutput, type OutputFormat } from './output-path.js';
 import { toNanoUsd, toUsd } from '../calls/price.js';
 import { writeWhole } from '../dataset/atomic-file.js';
 import { type StateOptions, stateDirOf } from '../options.js';
@@ -7,6 +6,7 @@ import { allRuns, findRun, type Run } from '../store/runs.js';
 import { Store, using } from '../store/store.js';
 import { type Savings, savingsOf } from '../store/tallies.js';
 import { type Exported, writeOutput } from './output.js';
+import { checkOutput, type OutputFormat } from './output-path.js';
 import { type Receipt, receiptOf } from './receipt.js';
 
 export interface CostReport
@@ -76,7 +76,12 @@ export async function exportRun(
   options: StateOptions & { output: string; outputFormat?: OutputFormat },
 ): Promise<Exported & { pending: number }> {
   return withRun(runId, options, async (store, run) => {
-    const exported = await writeOutput(store, run, checkOutput(options.output, run.settings.input.split(', ')), options.outputFormat);
+    const exported = await writeOutput(
+      store,
+      run,
+      checkOutput(options.output, run.settings.input.split(', ')),
+      options.outputFormat,
+    );
     return { ...exported, pending: run.totals.records - exported.succeeded - exported.failed - exported.skipped };
   });
 }

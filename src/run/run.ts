@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import { RowmillError } from '../errors.js';
 import { canJudge } from '../evals/config.js';
 import { drawSample } from '../evals/sample.js';
@@ -6,11 +5,10 @@ import { checkNumber } from '../options.js';
 import { loadPipeline } from '../pipeline/load.js';
 import { bundleOf } from '../store/runs.js';
 import { checkPrices } from './budget.js';
-import { importRows, type Selection } from './import.js';
+import { datasetFor, type InputOptions, importRows, type Selection } from './import.js';
 import { launch } from './launch.js';
 import { checkOutput, formatOf, type OutputFormat } from './output-path.js';
 import { layoutOf } from './output-rows.js';
-import { datasetFor, type InputOptions } from './import.js';
 import { refuseSecondWriter, takeOver, unended } from './ownership.js';
 import type { Receipt } from './receipt.js';
 import { withRun } from './reports.js';
@@ -40,18 +38,35 @@ export async function run(options: RunOptions): Promise<Receipt> {
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
   const { evaluation } = pipeline.bundle;
   const dataset = datasetFor(options, pipeline);
-  const output = options.output === undefined ? undefined : checkOutput(options.output, [options.input, dataset.files].flat());
-  const settings = { kind: 'enrich', input: dataset.fullName, output, outputFormat, keep, meta, seed, reusesEarlierRuns: cache } as const;
+  const output =
+    options.output === undefined ? undefined : checkOutput(options.output, [options.input, dataset.files].flat());
+  const settings = {
+    kind: 'enrich',
+    input: dataset.fullName,
+    output,
+    outputFormat,
+    keep,
+    meta,
+    seed,
+    reusesEarlierRuns: cache,
+  } as const;
 
   if (options.deadline !== undefined && !options.batch)
     throw new RowmillError('bad_argument', '--deadline is for a run with --batch.');
   return launch(pipeline, settings, { ...options, batch: options.batch ?? false }, async (store, draft, breathe) => {
     const imported = await importRows(store, draft, dataset, pipeline, options, breathe);
-    Object.assign(draft.settings, { columns: dataset.columns, parts: dataset.parts.length > 1 ? dataset.parts : undefined });
+    Object.assign(draft.settings, {
+      columns: dataset.columns,
+      parts: dataset.parts.length > 1 ? dataset.parts : undefined,
+    });
     // Two columns of one name are found now, and not after the calls.
     if (output && !(outputFormat ?? formatOf(output)).startsWith('json')) layoutOf(store, draft, pipeline.bundle);
     const isJudged = canJudge(evaluation, imported.hasExpected);
-    return { ...imported, guessed: dataset.guessed, ifNew: isJudged ? () => drawSample(store, draft, evaluation, seed) : undefined };
+    return {
+      ...imported,
+      guessed: dataset.guessed,
+      ifNew: isJudged ? () => drawSample(store, draft, evaluation, seed) : undefined,
+    };
   });
 }
 

@@ -1,6 +1,3 @@
-import { schemaKey } from '../pipeline/config.js';
-import { loadSchema } from '../pipeline/load-schema.js';
-import { validatorFor } from '../replies/schema.js';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createContext, Script } from 'node:vm';
 import { z } from 'zod';
@@ -12,7 +9,9 @@ import { hashOf } from '../hash.js';
 import { type JsonObject, parseJson, toJson } from '../json.js';
 import { modelIdentity, modelNamed } from '../pipeline/bundle.js';
 import { bundleModule } from '../pipeline/bundle-module.js';
-import { cache, timeoutSeconds } from '../pipeline/config.js';
+import { cache, schemaKey, timeoutSeconds } from '../pipeline/config.js';
+import { loadSchema } from '../pipeline/load-schema.js';
+import { validatorFor } from '../replies/schema.js';
 import { type ModelLine, type ModelRequest, modelLines } from './model-line.js';
 import type { StepType } from './step-type.js';
 import { callAt } from './step-type.js';
@@ -50,8 +49,9 @@ export const codeStep: StepType<typeof keys, CodeBody> = {
   async load({ module, models, output_schema, cache: reuse, timeout_seconds }, loader) {
     const code = await bundleModule(loader.pathOf(module), loader.source.at('module'));
     for (const name of models) await loader.model(name, 'chat');
-    const schema = output_schema === undefined ? undefined : loadSchema(output_schema, loader.source.at('output_schema'), loader);
-return { schema, body: { code, models, schema, reuse, timeoutMs: Math.ceil(timeout_seconds * 1000) } };
+    const schema =
+      output_schema === undefined ? undefined : loadSchema(output_schema, loader.source.at('output_schema'), loader);
+    return { schema, body: { code, models, schema, reuse, timeoutMs: Math.ceil(timeout_seconds * 1000) } };
   },
   compile({ code, models, schema, reuse, timeoutMs }, compiler) {
     const { name: step, bundle } = compiler;
@@ -75,10 +75,10 @@ return { schema, body: { code, models, schema, reuse, timeoutMs: Math.ceil(timeo
         throw error;
       });
       if (text === PARKED) return PARKED;
-const value = parseJson(text);
-const [violation] = validate?.(value) ?? [];
-if (violation) throw new Failure('invalid_output', `Its value does not fit output_schema: ${violation.text}.`);
-return value;
+      const value = parseJson(text);
+      const [violation] = validate?.(value) ?? [];
+      if (violation) throw new Failure('invalid_output', `Its value does not fit output_schema: ${violation.text}.`);
+      return value;
     };
   },
 };

@@ -7,7 +7,14 @@ export const groupStep: StepType<typeof sequenceKeys, null> = {
   keys: sequenceKeys,
   async load(_config, loader) {
     const inner = await loader.sequence();
-    return { body: null, inner, schema: schemaOfAll(inner.outputs.map(([key, , schema]) => [key, schema]), loader.name) };
+    return {
+      body: null,
+      inner,
+      schema: schemaOfAll(
+        inner.outputs.map(([key, , schema]) => [key, schema]),
+        loader.name,
+      ),
+    };
   },
   compile: (_body, compiler) => compiler.inner(),
 };

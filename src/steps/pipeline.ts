@@ -1,9 +1,9 @@
-import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import { z } from 'zod';
 import { PARKED } from '../graph/graph.js';
 import type { JsonObject } from '../json.js';
 import { expression } from '../pipeline/config.js';
 import { Names, readsOfExpression, variableFor } from '../pipeline/names.js';
+import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import { compileExpression } from '../template/expression.js';
 import { present } from '../template/values.js';
 import { suggest } from '../words.js';
@@ -34,7 +34,16 @@ export const pipelineStep: StepType<typeof keys, { inputs: Mapping; outputs: Map
         throw source.at('outputs', key).fault(`that pipeline has no output "${unknown}". ${suggest(unknown, results)}`);
     }
     const state = inner.state?.map((field) => (given.includes(field.name) ? { ...field, initial: undefined } : field));
-    return { body: { inputs, outputs }, inner: { ...inner, state }, schema: schemaOfAll(outputs ? Object.keys(outputs).map((key) => [key, undefined]) : inner.outputs.map(([key, , schema]) => [key, schema]), name) };
+    return {
+      body: { inputs, outputs },
+      inner: { ...inner, state },
+      schema: schemaOfAll(
+        outputs
+          ? Object.keys(outputs).map((key) => [key, undefined])
+          : inner.outputs.map(([key, , schema]) => [key, schema]),
+        name,
+      ),
+    };
   },
   compile(body, compiler) {
     const [inputsOf, outputsOf, action] = [mapper(body.inputs), mapper(body.outputs), compiler.inner()];

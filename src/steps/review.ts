@@ -1,4 +1,3 @@
-import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import { z } from 'zod';
 import type { PersonsAnswer } from '../backend/protocol.js';
 import { Skip } from '../errors.js';
@@ -7,6 +6,7 @@ import { isObject, type JsonObject, parseJson, toJson } from '../json.js';
 import { schemaKey } from '../pipeline/config.js';
 import { loadSchema } from '../pipeline/load-schema.js';
 import { variableFor } from '../pipeline/names.js';
+import { schemaOfAll } from '../pipeline/schema-of-all.js';
 import { compileTemplate } from '../template/template.js';
 import { suggest } from '../words.js';
 import { callAt, type RecordContext, type StepCompiler, type StepType } from './step-type.js';

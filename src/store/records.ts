@@ -120,7 +120,8 @@ export class Records {
   }
 
   withStatus(status: Result['status']): Iterable<StoredRecord> {
-    const sql = 'SELECT line, raw, status, output, causes FROM results CROSS JOIN records USING (run, line) WHERE run = ? AND status = ? ORDER BY line';
+    const sql =
+      'SELECT line, raw, status, output, causes FROM results CROSS JOIN records USING (run, line) WHERE run = ? AND status = ? ORDER BY line';
     return this.store.each(sql, this.run.seq, status);
   }
 

@@ -1,8 +1,8 @@
 import type { Part } from '../dataset/dataset.js';
 import type { Column } from '../dataset/shapes.js';
-import type { OutputFormat } from '../run/output-path.js';
 import { RowmillError } from '../errors.js';
 import { type Bundle, hashOfPipeline } from '../pipeline/bundle.js';
+import type { OutputFormat } from '../run/output-path.js';
 import type { Store } from './store.js';
 import type { Cascade, Tally } from './tallies.js';
 

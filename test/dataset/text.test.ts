@@ -15,7 +15,10 @@ async function read(content, name = 'in.jsonl', options = {}) {
   const dataset = new Dataset(file, options);
   const rows = [];
   for await (const batch of dataset.rows()) rows.push(...batch);
-  return Object.defineProperties(rows, { values: { value: rows.map(({ value }) => value) }, guessed: { value: dataset.guessed.join() } });
+  return Object.defineProperties(rows, {
+    values: { value: rows.map(({ value }) => value) },
+    guessed: { value: dataset.guessed.join() },
+  });
 }
 
 const saved = fc.constantFrom(
@@ -26,7 +29,10 @@ const saved = fc.constantFrom(
   (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
 );
 const anyText = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: fc.constantFrom(...'",;\t\n a\\{}[]') }));
-const records = fc.array(fc.dictionary(fc.oneof(anyText, fc.constant('__proto__')), fc.oneof(fc.jsonValue(), anyText)), { maxLength: 5 });
+const records = fc.array(
+  fc.dictionary(fc.oneof(anyText, fc.constant('__proto__')), fc.oneof(fc.jsonValue(), anyText)),
+  { maxLength: 5 },
+);
 
 describe('JSON', () => {
   it('gives back any records, however they were laid out and saved', async () => {
@@ -38,12 +44,18 @@ describe('JSON', () => {
       (list) => JSON.stringify(list),
       (list) => JSON.stringify(list, null, '\t'),
     );
-    const property = fc.asyncProperty(records, layouts, fc.constantFrom('\n', '\r\n', '\r'), saved, async (list, layOut, end, save) => {
-      fc.pre(list.length < 2 || JSON.stringify(list[0]) !== '{}');
-      const rows = await read(save(layOut(list).replaceAll('\n', end)));
-      expect(rows.map(({ raw }) => raw)).toEqual(list.map((record) => JSON.stringify(record)));
-      expect(rows.map(({ raw }) => objectOf(membersOf(raw)))).toEqual(rows.map(({ value }) => toJson(value)));
-    });
+    const property = fc.asyncProperty(
+      records,
+      layouts,
+      fc.constantFrom('\n', '\r\n', '\r'),
+      saved,
+      async (list, layOut, end, save) => {
+        fc.pre(list.length < 2 || JSON.stringify(list[0]) !== '{}');
+        const rows = await read(save(layOut(list).replaceAll('\n', end)));
+        expect(rows.map(({ raw }) => raw)).toEqual(list.map((record) => JSON.stringify(record)));
+        expect(rows.map(({ raw }) => objectOf(membersOf(raw)))).toEqual(rows.map(({ value }) => toJson(value)));
+      },
+    );
     await fc.assert(property, { seed: 1, numRuns: 150 });
   });
 
@@ -66,7 +78,10 @@ describe('JSON', () => {
     ['not UTF-8 in a file that is', Buffer.from('{"a":"caf\xe9"}', 'latin1'), /not text in the file's encoding/],
   ])('names the fault of a line that is %s, and reads on', async (_, line, problem) => {
     const rows = await read(Buffer.concat([Buffer.from(line), Buffer.from(`\n{"é":"${'['.repeat(300)}"}`)]));
-    expect([...rows]).toMatchObject([{ line: 1, problem: expect.stringMatching(problem) }, { line: 2, value: {} }]);
+    expect([...rows]).toMatchObject([
+      { line: 1, problem: expect.stringMatching(problem) },
+      { line: 2, value: {} },
+    ]);
     expect(rows[0].raw.length).toBeLessThan(2000);
   });
 
@@ -82,8 +97,14 @@ describe('CSV', () => {
     const property = fc.asyncProperty(table, fc.constantFrom(',', ';', '\t'), saved, async (rows, delimiter, save) => {
       const names = ['2024', 'text', '__proto__'];
       let text = '';
-      for await (const part of csvWriter(delimiter)(names.map((name) => ({ name })), rows)) text += part;
-      expect((await read(save(text.slice(1)), 'in.csv')).values.map((value) => names.map((name) => value[name]))).toEqual(rows);
+      for await (const part of csvWriter(delimiter)(
+        names.map((name) => ({ name })),
+        rows,
+      ))
+        text += part;
+      expect(
+        (await read(save(text.slice(1)), 'in.csv')).values.map((value) => names.map((name) => value[name])),
+      ).toEqual(rows);
     });
     await fc.assert(property, { seed: 1, numRuns: 150 });
   });
@@ -96,17 +117,34 @@ describe('CSV', () => {
     ['semicolons', clean.replace(/,(?! )/g, ';'), 'semicolons', [2, 4]],
     ['a sep= line', `sep=|\n${clean.replace(/,(?! )/g, '|')}`, '', [3, 5]],
     ['a title and empty rows', `Report, May\n\n,\n${clean},\n`, 'header on line 4', [5, 7]],
+    ['spaces after commas', clean.replace(/,(?! )/g, ', '), 'spaces after', [2, 4]],
+    ['a code fence', `\`\`\`csv\n${clean}\`\`\``, '', [3, 5]],
     ['loose names', clean.replace('id,text', ' id , Text ,,'), '"Text" as "text"', [2, 4]],
   ])('reads %s as it does a clean file', async (_, content, guess, lines) => {
     const rows = await read(content, 'in.csv', { wanted: ['text'] });
-    expect(rows.values).toEqual([{ id: '00123', text: 'café, €5\nand more' }, { id: '1E5', text: '27" NA' }]);
+    expect(rows.values).toEqual([
+      { id: '00123', text: 'café, €5\nand more' },
+      { id: '1E5', text: '27" NA' },
+    ]);
     expect([rows.guessed, rows.map(({ line }) => line)]).toEqual([guess ? expect.stringContaining(guess) : '', lines]);
   });
 
   it('fails a row with too many cells alone, and obeys its flags', async () => {
-    expect([...(await read('text\na, b\nc', 'in.csv', { wanted: ['text'] }))]).toMatchObject([{ line: 2, raw: 'a, b', problem: expect.stringContaining('cell 2') }, { line: 3 }]);
-    const flags = { format: 'csv', delimiter: '!', quotes: false, headerRow: 2, encoding: 'windows-1251', rename: { 2: 'b' } };
-    expect((await read(Buffer.from('x!y\na!a\n"\xe4\xe0!1', 'latin1'), 'in.json', flags)).values).toEqual([{ a: '"да', b: '1' }]);
+    expect([...(await read('text\na, b\nc', 'in.csv', { wanted: ['text'] }))]).toMatchObject([
+      { line: 2, raw: 'a, b', problem: expect.stringContaining('cell 2') },
+      { line: 3 },
+    ]);
+    const flags = {
+      format: 'csv',
+      delimiter: '!',
+      quotes: false,
+      headerRow: 2,
+      encoding: 'windows-1251',
+      rename: { 2: 'b' },
+    };
+    expect((await read(Buffer.from('x!y\na!a\n"\xe4\xe0!1', 'latin1'), 'in.json', flags)).values).toEqual([
+      { a: '"да', b: '1' },
+    ]);
   });
 });
 
@@ -120,4 +158,6 @@ it.each([
   ['a gzip that expands without end', gzipSync(Buffer.alloc(30 << 20, '{}\n')), 'in.gz', /over 500 times/],
   ['an unknown encoding', Buffer.from('text\n\xef\xf0\xe8\xe2\xe5\xf2', 'latin1'), 'in.csv', /--encoding/],
   ['an old Excel file', Buffer.from('d0cf11e0a1b11ae1', 'hex'), 'in.xls', /old Excel/],
-])('refuses %s, with the cause and the place', (_, content, name, message) => expect(read(content, name, { wanted: ['text'] })).rejects.toThrow(message));
+])('refuses %s, with the cause and the place', (_, content, name, message) =>
+  expect(read(content, name, { wanted: ['text'] })).rejects.toThrow(message),
+);

@@ -63,7 +63,7 @@ describe.each(backends)('the command line, %s', (backend) => {
     const app = await project(backend, { records: texts(20), simulator: hold });
     const { child, ended, says } = app.start([...runCommand, '--concurrency', '2', '--json']);
     await hold.reached(2);
-    await says('0 of 20 done, 0 failed; 0.0 records/s, $0.00 spent; waiting for 2 replies\n');
+    await says('0 of 20 done, 0 failed; 0 records/s, $0.00 spent; waiting for 2 replies\n');
     child.kill('SIGINT');
     await says('Stopping');
     hold.release();
@@ -124,7 +124,10 @@ describe('the command line', () => {
     });
     app.write('in.jsonl', '{"text":"a"}\nnonsense\n');
     const { code, json } = await app.cli('check', 'pipeline', 'in.jsonl', '--json');
-    expect([code, json()]).toMatchObject([2, { ok: false, input: { first_unreadable: [{ line: 2 }] } }]);
+    expect([code, json()]).toMatchObject([
+      2,
+      { ok: false, input: { findings: [{ kind: 'unreadable', first: [{ line: 2 }] }] } },
+    ]);
     expect([app.exists('state'), app.bill().requests]).toEqual([false, 0]);
   });
 

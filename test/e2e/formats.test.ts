@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { readParquet } from '../../src/dataset/parquet-reader.js';
@@ -8,7 +9,12 @@ import { xlsxOf } from '../support/xlsx.js';
 
 const schema = {
   type: 'object',
-  properties: { score: { type: 'number' }, note: { type: 'string' }, tags: { type: 'array' }, place: { $ref: '#/$defs/place' } },
+  properties: {
+    score: { type: 'number' },
+    note: { type: 'string' },
+    tags: { type: 'array' },
+    place: { $ref: '#/$defs/place' },
+  },
   $defs: { place: { type: 'object', properties: { zip: { type: ['integer', 'null'] } } } },
 };
 const steps = [{ name: 'a', when: 'stars <= 2', output_schema: schema }];
@@ -28,21 +34,37 @@ describe.each(backends)('tables, %s', (backend) => {
     app.setPipeline([{ name: 'b' }]);
     await app.run({ input: app.path('one.parquet'), output: app.path('two.parquet') });
     const { columns, rows } = await readParquet(app.path('two.parquet'));
-    expect(columns.map(({ name, type }) => `${name} ${type}`).join()).toBe('id integer,stars integer,text text,__proto__ text,a.score number,a.note text,a.tags text,a.place.zip integer,b text');
-    expect((await rows.next()).value[0].slice(0, 6).map(String)).toEqual(['2637283987631399373', '1', 'a', '{"x":1.50}', '-1.5', '=1+1']);
+    expect(columns.map(({ name, type }) => `${name} ${type}`).join()).toBe(
+      'id integer,stars integer,text text,__proto__ text,a.score number,a.note text,a.tags text,a.place.zip integer,b text',
+    );
+    expect((await Readable.from(rows).toArray())[0][0].slice(0, 6).map(String)).toEqual([
+      '2637283987631399373',
+      '1',
+      'a',
+      '{"x":1.5}',
+      '-1.5',
+      '=1+1',
+    ]);
   });
 });
 
 it('reads a folder of mixed files as one dataset, and takes its failures back', async () => {
-  const app = await project('in-process', { simulator: { respond: (request) => (asked(request) === 'bad' ? { fault: 'refusal' } : { text: 'ok' }) } });
+  const app = await project('in-process', {
+    simulator: { respond: (request) => (asked(request) === 'bad' ? { fault: 'refusal' } : { text: 'ok' }) },
+  });
   app.write('data/part-10.xlsx', xlsxOf([['Export'], [], ['n', 'Body'], [4, 'd']]));
   app.write('data/part-9.tsv.gz', gzipSync('n\tBody\n2\tb\n3\tbad\n'));
   app.write('data/part-1.json', '[{"n":"1","Body":"a"}]');
   app.write('data/_SUCCESS', '');
   const { notices } = await app.run({ input: app.path('data'), rename: { Body: 'text' } });
-  expect([app.rows().map(({ n, text }) => n + text), notices]).toEqual([['1a', '2b', '4d'], expect.stringContaining('header on line 3')]);
+  expect([app.rows().map(({ n, text }) => n + text), notices]).toEqual([
+    ['1a', '2b', '4d'],
+    expect.stringContaining('header on line 3'),
+  ]);
   expect(app.rows('out.failed.jsonl')).toMatchObject([{ file: app.path('data/part-9.tsv.gz'), file_line: 3 }]);
-  await expect(app.run({ input: app.path('data'), output: app.path('data/out.csv') })).rejects.toThrow('would read it as input');
+  await expect(app.run({ input: app.path('data'), output: app.path('data/out.csv') })).rejects.toThrow(
+    'would read it as input',
+  );
 
   app.script.respond = () => ({ text: 'now' });
   await app.run({ input: app.path('out.failed.jsonl'), output: app.path('again.jsonl') });
@@ -57,23 +79,43 @@ it('works in a pipe', async () => {
 });
 
 it('has the same readers for estimates, documents and test cases', async () => {
-  const app = await project('in-process', { steps: [{ name: 'found', type: 'retrieve', query: '{{ text }}', output: false }, {}], simulator: { respond: () => ({ text: 'yes' }) } });
+  const app = await project('in-process', {
+    steps: [{ name: 'found', type: 'retrieve', query: '{{ text }}', output: false }, {}],
+    simulator: { respond: () => ({ text: 'yes' }) },
+  });
   app.write('table.csv', 'ID;Text;Expected;Tags\na;kettle;yes;"x, y"\nb;toaster;no;\n');
   const [file, common] = [app.path('table.csv'), { pipeline: app.path('pipeline'), env: app.env }];
   await app.index({ documents: [file] });
   expect(await search({ ...common, query: 'toaster' })).toMatchObject([{ id: 'b' }]);
   expect((await estimate({ ...common, input: file })).records.total).toBe(2);
-  expect((await app.evaluate({ cases: file })).eval.cases).toMatchObject([{ id: 'a', pass: true }, { id: 'b', pass: false }]);
+  expect((await app.evaluate({ cases: file })).eval.cases).toMatchObject([
+    { id: 'a', pass: true },
+    { id: 'b', pass: false },
+  ]);
 });
 
 it('checks a whole dataset before paying, with line numbers', async () => {
-  const app = await project('in-process', { config: { key: 'id', models: { 'gpt-4o-mini': { context_window: 300 } } } });
-  const records = [{ id: 1, text: 'a' }, { id: 2 }, { id: 3, text: ' ' }, { id: 1, text: 'a' }, { id: 5, text: 'word '.repeat(200) }];
+  const app = await project('in-process', {
+    config: { key: 'id', models: { 'gpt-4o-mini': { context_window: 300 } } },
+  });
+  const records = [
+    { id: 1, text: 'a' },
+    { id: 2 },
+    { id: 3, text: ' ' },
+    { id: 1, text: 'a' },
+    { id: 5, text: 'word '.repeat(200) },
+  ];
   app.write('in.jsonl', `${records.map((record) => JSON.stringify(record)).join('\n')}\n{oops`);
   const { ok, input } = await check({ pipeline: app.path('pipeline'), input: app.path('in.jsonl'), env: app.env });
-  expect([ok, Object.fromEntries(input.findings.map(({ kind, first }) => [kind, first.map(({ line }) => line)]))]).toEqual([
+  expect([
+    ok,
+    Object.fromEntries(input.findings.map(({ kind, first }) => [kind, first.map(({ line }) => line)])),
+  ]).toEqual([
     false,
     { missing_field: [2], empty_field: [3], duplicate_key: [4], duplicate: [4], too_long: [5], unreadable: [6] },
   ]);
-  expect(await app.cli('check', 'pipeline', 'in.jsonl')).toMatchObject({ code: 2, stdout: expect.stringContaining('in.jsonl:5: The prompt of "answer" has about 20') });
+  expect(await app.cli('check', 'pipeline', 'in.jsonl')).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('in.jsonl:5: The prompt of "answer" has about 20'),
+  });
 });

@@ -98,7 +98,7 @@ describe.each(backends)('input and output, %s', (backend) => {
       {},
       /in\.jsonl:1: the key "id" is blank/,
     ],
-    ['a file with no record in it', { records: ['text', 'more'] }, {}, /No line can be read/],
+    ['a file with no record in it', { records: ['text', 'more'] }, {}, /No record can be read/],
     ['an input that is not there', {}, { input: 'nowhere.jsonl' }, /nowhere\.jsonl: it does not exist/],
     ['a share that is none', {}, { maxFailed: 'some' }, /--max-failed must be/],
     ['a budget that is none', {}, { budgetUsd: Number.NaN }, /budgetUsd must be/],

@@ -55,7 +55,9 @@ export function RunActions({ receipt }: OfRun): View {
             <option value="csv">CSV</option>
             <option value="parquet">Parquet</option>
           </select>
-          <button type="submit" class={hasEnded ? 'primary' : undefined}>{hasEnded ? 'Download' : 'Download so far'}</button>
+          <button type="submit" class={hasEnded ? 'primary' : undefined}>
+            {hasEnded ? 'Download' : 'Download so far'}
+          </button>
         </form>
       )}
       <Problem text={problem} />

@@ -95,7 +95,7 @@ function StartRun({ site }: { site: SiteInfo }): View {
       budget_usd: form.get('budget'),
       batch: form.get('batch'),
       sheet: form.get('sheet'),
-name: file.name,
+      name: file.name,
     });
     location.hash = `/runs/${(await post<Receipt>(`/runs${query}`, file)).run_id}`;
   }
@@ -115,7 +115,10 @@ name: file.name,
         Dataset
         <input name="dataset" type="file" required />
       </label>
-      <label>Sheet, if it is a workbook with several<input name="sheet" /></label>
+      <label>
+        Sheet, if it is a workbook with several
+        <input name="sheet" />
+      </label>
       <label>
         Budget in US dollars
         <input name="budget" type="number" min="0" step="any" placeholder="the pipeline's own" />

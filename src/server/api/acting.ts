@@ -1,6 +1,6 @@
-import { inputFormats } from '../../dataset/shapes.js';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { inputFormats } from '../../dataset/shapes.js';
 import { pause, setBudget } from '../../run/control.js';
 import { inTransit, receive } from '../files.js';
 import { route } from '../route.js';
@@ -15,7 +15,11 @@ export const acting = [
     summary: "Starts a run of one of the server's pipelines on the dataset in the body",
     input: input({
       pipeline,
-      name: z.string().max(200).default('the upload').describe('What to call the dataset. It is a label, and a hint at the format.'),
+      name: z
+        .string()
+        .max(200)
+        .default('the upload')
+        .describe('What to call the dataset. It is a label, and a hint at the format.'),
       budget_usd: z.coerce.number().positive().optional(),
       limit: whole.min(1).optional(),
       batch: z.stringbool().default(false),
@@ -25,18 +29,32 @@ export const acting = [
       quotes: z.stringbool().optional(),
       header_row: whole.min(1).optional(),
       sheet: z.string().optional(),
-      rename: z.string().regex(/^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$/, 'must be OLD=NEW, with commas between several').optional(),
+      rename: z
+        .string()
+        .regex(/^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$/, 'must be OLD=NEW, with commas between several')
+        .optional(),
     }),
     takesFile: true,
     gives: shapes.receipt,
     status: 201,
-    handle: ({ pipeline: id, name: inputName, budget_usd: budgetUsd, header_row: headerRow, rename, ...options }, site, c) =>
+    handle: (
+      { pipeline: id, name: inputName, budget_usd: budgetUsd, header_row: headerRow, rename, ...options },
+      site,
+      c,
+    ) =>
       inTransit(site.store.dir, async (folder) => {
         const files = { pipeline: listed(site, id).path, input: join(folder, 'upload'), inputName };
         await receive(c.req.raw, files.input, site.maxUploadBytes);
         return receiptFor(
           site,
-          await site.errands.start('run', { ...options, ...files, budgetUsd, headerRow, rename: rename && Object.fromEntries(rename.split(',').map((pair) => pair.split('='))), simulate: site.simulate }),
+          await site.errands.start('run', {
+            ...options,
+            ...files,
+            budgetUsd,
+            headerRow,
+            rename: rename && Object.fromEntries(rename.split(',').map((pair) => pair.split('='))),
+            simulate: site.simulate,
+          }),
         );
       }),
   }),

@@ -1,8 +1,7 @@
-import { outputFormats } from '../../run/output-path.js';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { inspectionOf } from '../../run/inspect.js';
-import { sidePathOf } from '../../run/output-path.js';
+import { outputFormats, sidePathOf } from '../../run/output-path.js';
 import { receiptOf } from '../../run/receipt.js';
 import { pageOfRecords, recordFilters } from '../../store/record-pages.js';
 import { allRuns, findRun } from '../../store/runs.js';
@@ -86,7 +85,11 @@ export const reading = [
     method: 'get',
     path: '/runs/{run}/output',
     summary: 'What is finished so far, as a file',
-    input: input({ run, format: z.enum(outputFormats).default('jsonl'), part: z.enum(['succeeded', 'failed', 'skipped']).default('succeeded') }),
+    input: input({
+      run,
+      format: z.enum(outputFormats).default('jsonl'),
+      part: z.enum(['succeeded', 'failed', 'skipped']).default('succeeded'),
+    }),
     handle: ({ run: name, format, part }, { store, errands }) =>
       inTransit(store.dir, async (folder) => {
         const { id: runId } = findRun(store, name);
