@@ -1,15 +1,14 @@
 // A bare loop over the OpenAI SDK: no ledger, no validation, and nothing saved until the end.
-import { writeFileSync } from 'node:fs';
 import OpenAI from 'openai';
-import { CONCURRENCY, classify, readRecords } from './task.mjs';
+import { classify, inLoops } from './task.mjs';
 
-const client = new OpenAI();
-const pending = readRecords().entries();
-const lines = [];
-
-async function work() {
-  for (const [index, record] of pending) lines[index] = `${JSON.stringify(await classify(client, record))}\n`;
+async function overUndici() {
+  const { request } = await import('undici');
+  return async (url, { method, headers, body, signal }) => {
+    const response = await request(url, { method, headers: Object.fromEntries(headers), body, signal });
+    return new Response(await response.body.text(), { status: response.statusCode, headers: response.headers });
+  };
 }
 
-await Promise.all(Array.from({ length: CONCURRENCY }, work));
-writeFileSync('out.jsonl', lines.join(''));
+const client = new OpenAI({ fetch: process.argv[2] === 'undici' ? await overUndici() : undefined });
+await inLoops((record) => classify(client, record));

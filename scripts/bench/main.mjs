@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 
 const sections = [
   'speed',
+  'startup',
   'limits',
   'memory',
   'wordnet',

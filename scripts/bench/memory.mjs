@@ -1,25 +1,39 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { notingPeaks, peaksOf, report, whole, withBench } from './support.mjs';
 
 const RECORDS = Number(process.env.BENCH_RECORDS ?? 1_000_000);
 
-export default () =>
-  withBench(async (bench) => {
-    await bench.useInstantProvider();
-    bench.writePipeline();
-    bench.writeRecords(RECORDS);
-    for (const [label, flags] of [
-      ['in one process', []],
-      ['on BullMQ', ['--redis', bench.redis.url, '--workers', '1']],
-    ]) {
-      bench.forget();
-      const { seconds, receipt } = await bench.rowmill(flags, notingPeaks);
-      report(`${whole(receipt.records.succeeded)} records ${label}`, `${peaksOf(bench)}; ${whole(seconds)} s`);
+export default async function memory() {
+  for (const backend of process.env.BENCH_BACKENDS?.split(',') ?? ['process', 'bullmq']) {
+    for (const records of [RECORDS / 10, RECORDS]) {
+      await withBench(async (bench) => {
+        await bench.useInstantProvider();
+        bench.writePipeline();
+        bench.writeRecords(records);
+        const { seconds, receipt } = await bench.rowmill(
+          backend === 'bullmq' ? ['--redis', bench.redis.url, '--workers', '1'] : [],
+          notingPeaks,
+        );
+        const stored = statSync(join(bench.dir, '.rowmill/store.db')).size / records;
+        report(
+          `${whole(receipt.records.succeeded)} records, ${backend}`,
+          `${whole(seconds)} s; ${peaksOf(bench)}; ${whole(stored)} bytes stored a record`,
+        );
+        if (backend === 'bullmq') await reportRedis(bench.redis.url, records);
+      });
     }
-    const redis = new Redis(bench.redis.url);
-    report(
-      'Redis at its peak',
-      `${(/used_memory_peak:(\d+)/.exec(await redis.info('memory'))[1] / 1e6).toFixed(1)} MB`,
-    );
-    redis.disconnect();
-  });
+  }
+}
+
+async function reportRedis(url, records) {
+  const redis = new Redis(url);
+  const info = await redis.info().finally(() => redis.disconnect());
+  const figure = (name) => Number(new RegExp(`\\b${name}:([\\d.]+)`).exec(info)[1]);
+  const microseconds = ((figure('used_cpu_sys') + figure('used_cpu_user')) * 1e6) / records;
+  report(
+    '  Redis',
+    `${(figure('used_memory_peak') / 1e6).toFixed(1)} MB at its peak; ${whole(microseconds)} µs a record`,
+  );
+}

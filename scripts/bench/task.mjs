@@ -1,5 +1,5 @@
 // The one job that Rowmill and every baseline do.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 
 export const CONCURRENCY = 64;
 export const SYSTEM = 'Say whether the review is positive or negative.';
@@ -15,6 +15,20 @@ export function readRecords() {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
+}
+
+export function writeRecords(records) {
+  writeFileSync('out.jsonl', records.map((record) => `${JSON.stringify(record)}\n`).join(''));
+}
+
+export async function inLoops(enrich) {
+  const pending = readRecords().entries();
+  const results = [];
+  async function loop() {
+    for (const [index, record] of pending) results[index] = await enrich(record);
+  }
+  await Promise.all(Array.from({ length: CONCURRENCY }, loop));
+  writeRecords(results);
 }
 
 export async function classify(client, record) {
