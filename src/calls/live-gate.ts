@@ -77,8 +77,8 @@ export class LiveGate implements Gate {
       complete().then((whole) => (whole === PARKED ? PARKED : { settings, messages: whole }));
     return this.pass(
       call,
-      { ...target, prefix, batchable: { maxAttempts: retry.maxAttempts } },
-      { ...way, batchRequest },
+      { prefix, batchable: { maxAttempts: retry.maxAttempts }, ...target },
+      { batchRequest, ...way },
     );
   }
 
@@ -180,6 +180,10 @@ export class LiveGate implements Gate {
         minTimeout: passage.retry.backoffMs,
         maxTimeout: Math.max(LONGEST_BACKOFF_MS, passage.retry.backoffMs),
         randomize: true,
+        // These three are its defaults. Filling them in takes it longer than all else that it does.
+        factor: 2,
+        maxRetryTime: Number.POSITIVE_INFINITY,
+        onFailedAttempt() {},
         signal,
         shouldRetry: ({ error }) => error instanceof Again,
         shouldConsumeRetry: ({ error }) => !(error instanceof Again) || error.costsAttempt,

@@ -1,6 +1,13 @@
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError, Option } from 'commander';
-import { simulatedFaults } from '../simulator/faults.js';
+import { Command, Option } from 'commander';
+import {
+  withBatchOptions,
+  withOutputOptions,
+  withReadOptions,
+  withRunOptions,
+  withWorkOptions,
+} from './shared-options.js';
+import { amount, each, fault, fieldValue, list, queues, whole } from './values.js';
 
 /** Each command's file is loaded when it is used, so that `--help` answers at once. */
 function action(
@@ -11,129 +18,9 @@ function action(
   };
 }
 
-function whole(least: number): (text: string) => number {
-  return (text) => {
-    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number of at least ${least}.`);
-  };
-}
-
-function amount(text: string): number {
-  if (/^(\d+\.?\d*|\.\d+)(e-?\d+)?$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a number such as 5 or 0.25.');
-}
-
-function budget(text: string): number | 'none' {
-  return text === 'none' ? text : amount(text.replace(/^\$/, ''));
-}
-
-function list(text: string): string[] {
-  return text
-    .split(',')
-    .map((item) => item.trim())
-    .filter(Boolean);
-}
-
-function each<Value>(parse: (text: string) => Value): (text: string, earlier?: Value[]) => Value[] {
-  return (text, earlier = []) => [...earlier, parse(text)];
-}
-
-function queues(text: string): string[] {
-  if (list(text).length > 0 && list(text).every((name) => ['enrich', 'eval'].includes(name))) return list(text);
-  throw new InvalidArgumentError('Give enrich, eval or enrich,eval.');
-}
-
-function fault(text: string, earlier: Record<string, number> = {}): Record<string, number> {
-  const [kind = '', share = '1'] = text.split('=');
-  if ((simulatedFaults as string[]).includes(kind) && amount(share) <= 1) return { ...earlier, [kind]: amount(share) };
-  throw new InvalidArgumentError(
-    `Give KIND=SHARE, with a share from 0 to 1 and one of these kinds: ${simulatedFaults.join(', ')}.`,
-  );
-}
-
-function fieldValue(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
-  const [, field, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (field) return { ...earlier, [field]: [...(Object.hasOwn(earlier, field) ? (earlier[field] ?? []) : []), value] };
-  throw new InvalidArgumentError('Give FIELD=VALUE.');
-}
-
 const RUN = 'a run\'s id, the start of one, or "latest"';
 const INPUT = 'JSONL, JSON, CSV, TSV, Parquet or xlsx files, gzipped or not; folders of them; or - for standard input';
 const PIPELINE = 'a folder that holds pipeline.config.yaml, or a YAML file';
-
-function withWorkOptions(command: Command, logLevel: string): Command {
-  const levels = ['silent', 'error', 'warn', 'info', 'debug'];
-  return command
-    .option('--redis <url>', 'work on BullMQ with this Redis (env: ROWMILL_REDIS_URL)')
-    .option('--redis-prefix <name>', 'share workers and limits only under this name (env: ROWMILL_REDIS_PREFIX)')
-    .option('--concurrency <n>', 'most calls in flight in one worker process (default: 64)', whole(1))
-    .option('--drain <seconds>', 'how long calls in flight may go on once told to stop (default: 8)', amount)
-    .addOption(
-      new Option('--log-level <level>', 'JSON logs on stderr')
-        .choices(levels)
-        .default(logLevel)
-        .env('ROWMILL_LOG_LEVEL'),
-    );
-}
-
-function withRunOptions(command: Command): Command {
-  command
-    .option('--budget <usd>', 'hard cap on the run\'s whole spend, or "none"', budget)
-    .option('--max-failed <share>', 'exit 0 while failures stay within this count, or share such as 0.5%')
-    .option('--webhook <url>', 'post here when the run pauses or finishes (env: ROWMILL_WEBHOOK_URL)')
-    .option('--patience <seconds>', 'how long a provider may be down before the run pauses', amount)
-    .option(
-      '--workers <n>',
-      'with Redis, worker processes to keep alive (default: 1 if no other is running)',
-      whole(0),
-    );
-  return withWorkOptions(command, 'error');
-}
-
-function renaming(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, from, to] = /^(.+)=([^=]+)$/s.exec(text) ?? [];
-  if (from && to) return { ...earlier, [from]: to };
-  throw new InvalidArgumentError('Give OLD=NEW: the name in the file, then the one that the pipeline uses.');
-}
-
-function withReadOptions(command: Command): Command {
-  return command
-    .optionsGroup('Reading the data (all but --rename are guessed):')
-    .option('--rename <old=new>', "give a column the pipeline's name for it; may be repeated", renaming)
-    .addOption(
-      new Option('--format <format>', 'what the files are').choices(['jsonl', 'json', 'csv', 'tsv', 'parquet', 'xlsx']),
-    )
-    .option('--encoding <name>', 'such as utf-8, windows-1252 or shift_jis')
-    .option('--delimiter <character>', 'what separates the cells, or "tab"')
-    .option('--no-quotes', 'quotation marks in cells are ordinary text')
-    .option('--header-row <line>', "the line with the columns' names", whole(1))
-    .option('--sheet <name|number>', 'the sheet of a workbook')
-    .optionsGroup('Options:');
-}
-
-function withOutputOptions(command: Command): Command {
-  return command
-    .requiredOption(
-      '-o, --output <file>',
-      'a .jsonl, .json, .csv, .tsv or .parquet file, with or without .gz; or - for standard output',
-    )
-    .addOption(
-      new Option('--output-format <format>', 'when the name does not say').choices([
-        'jsonl',
-        'json',
-        'csv',
-        'tsv',
-        'parquet',
-      ]),
-    );
-}
-
-function withBatchOptions(command: Command): Command {
-  return command
-    .option('--batch', "use the providers' batch APIs, at half the price")
-    .option('--poll <seconds>', 'how often to ask after open batches (default: 30)', amount)
-    .option('--deadline <time>', 'go live in time to be done by then: 6h, 07:30, or a date and time');
-}
 
 export function buildProgram(): Command {
   const { version } = createRequire(import.meta.url)('rowmill/package.json');

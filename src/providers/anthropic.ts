@@ -54,8 +54,8 @@ export function dialect(connection: Connection, settings: ChatSettings): Dialect
         ...(isEnforced && { output_config: { ...ownConfig, format: { type: 'json_schema', schema: enforceable } } }),
       };
     },
-    post: (body, options) =>
-      client.messages.create(body as unknown as Anthropic.MessageCreateParamsNonStreaming, options),
+    // `messages.create` would print a warning for each call to a deprecated model.
+    post: (body, options) => client.post('/v1/messages', { body, ...options }),
     read: (body, _messages, responseText) => read(body, responseText, Boolean(tools?.length)),
     faultOfInput: imageFault,
     optional: {

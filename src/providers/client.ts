@@ -32,12 +32,17 @@ export class Reader {
   }
 
   read<Input>(dialect: Dialect<Input>, sent: Sent<Input>, response: HttpResponse, parsed: unknown): Exchange {
-    const about = { requestId: response.headers.get(dialect.requestIdHeader), limits: limitsOf(response, dialect) };
-    const reply =
-      response.status >= 300
-        ? { billable: false, fault: this.faultOf(dialect, sent, response) }
-        : { billable: true, ...replyOf(dialect, sent.input, response.text, parsed) };
-    return { ...about, ...reply, ...(reply.fault && { fault: fitToShow(reply.fault, this.connection.apiKey) }) };
+    const billable = response.status < 300;
+    const reply = billable
+      ? replyOf(dialect, sent.input, response.text, parsed)
+      : { fault: this.faultOf(dialect, sent, response) };
+    reply.fault &&= fitToShow(reply.fault, this.connection.apiKey);
+    return {
+      billable,
+      requestId: response.headers.get(dialect.requestIdHeader),
+      limits: limitsOf(response, dialect),
+      ...reply,
+    };
   }
 
   private faultOf<Input>(
@@ -77,7 +82,7 @@ export function clientOver<Input>(dialect: Dialect<Input>, connection: Connectio
 function replyOf<Input>(dialect: Dialect<Input>, input: Input, text: string, parsed: unknown): Reply {
   const data = typeof parsed === 'string' ? parseLeniently(parsed) : parsed;
   if (!isObject(data)) return { fault: notJson(text) };
-  return { ...dialect.read(data, input, text), answeredBy: typeof data.model === 'string' ? data.model : undefined };
+  return { answeredBy: typeof data.model === 'string' ? data.model : undefined, ...dialect.read(data, input, text) };
 }
 
 export function notJson(text: string): Fault {

@@ -3,7 +3,8 @@ import type { BatchStatus } from './batch.js';
 import type { BatchProtocol, Outcome } from './batch-client.js';
 import type { BatchWire } from './batch-wire.js';
 import { categoryOf, complaintOf, type Fault } from './faults.js';
-import { clientFor, dialect } from './openai.js';
+import { dialect } from './openai.js';
+import { clientFor } from './openai-client.js';
 import type { Connection } from './provider.js';
 
 const ENDPOINT = '/v1/chat/completions';

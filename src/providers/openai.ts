@@ -1,4 +1,4 @@
-import OpenAI from 'openai';
+import type OpenAI from 'openai';
 import { z } from 'zod';
 import type { JsonObject } from '../json.js';
 import { markPrefix } from './cached-prefix.js';
@@ -6,36 +6,16 @@ import { hasCacheBreakpoints, hasLogprobs, isVendorModel, takesTemperature } fro
 import { complaintOf, type Fault, faultInBody, notAReply, truncated, unexpectedStop } from './faults.js';
 import { imageFault } from './image-faults.js';
 import { ALTERNATIVES, scoredTokens } from './logprobs.js';
+import { clientFor, OnePathClient, openAiHeaders } from './openai-client.js';
 import { messageSchema, openAiMessage, turnOf } from './openai-messages.js';
 import type { ChatSettings, Connection, Dialect, Endpoint, Message, Reply, Usage } from './provider.js';
 import { conversationFor, offerOf, toolsRefused } from './tools.js';
 import { commonFormats, wireSchema, withSchemaInPrompt } from './wire-schema.js';
 
-export const openAiHeaders = {
-  limitHeaders: {
-    rpm: ['x-ratelimit-limit-requests'],
-    tpm: ['x-ratelimit-limit-tokens', 'x-ratelimit-limit-project-tokens'],
-  },
-  requestIdHeader: 'x-request-id',
-};
-
-export function clientFor({ endpoint, apiKey, fetch }: Connection): OpenAI {
-  const isOwnKey = endpoint.keyVariable === 'OPENAI_API_KEY';
-  return new OpenAI({
-    baseURL: endpoint.baseUrl,
-    apiKey: apiKey ?? 'unused',
-    ...(!apiKey && { defaultHeaders: { Authorization: null } }),
-    ...(!isOwnKey && { organization: null, project: null }),
-    maxRetries: 0,
-    logLevel: 'off',
-    fetch,
-  });
-}
-
 /** Chat Completions, which OpenAI and every compatible server speak. */
 export function dialect(connection: Connection, settings: ChatSettings): Dialect {
   const { endpoint } = connection;
-  const client = clientFor(connection);
+  const client = clientFor(connection, OnePathClient);
   const { schema, tools, temperature, cachedPrefix } = settings;
   const isVendor = isVendorModel(endpoint);
   const isScored = settings.logprobs && hasLogprobs(endpoint);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { JsonObject } from '../json.js';
 import { decodeVector, encodeVector } from '../vectors.js';
 import { type Fault, faultInBody } from './faults.js';
-import { clientFor, openAiHeaders } from './openai.js';
+import { clientFor, openAiHeaders } from './openai-client.js';
 import {
   type Connection,
   type Dialect,

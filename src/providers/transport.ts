@@ -58,10 +58,15 @@ interface Init {
  */
 export function fetchOver(transport: Transport): typeof fetch {
   const lean = async (url: string, { method, headers, body, signal, trace, silenceMs }: Init): Promise<object> => {
-    const request = { url: new URL(url), method, headers: Object.fromEntries(headers) };
+    const request = {
+      url: new URL(url),
+      method,
+      headers: Object.fromEntries(headers),
+      body: body as string | undefined,
+    };
     const response = await (silenceMs
       ? beginDownload(transport.download(request, silenceMs), trace)
-      : transport.send(body instanceof FormData ? await withForm(request, body) : { ...request, body }, signal, trace));
+      : transport.send(body instanceof FormData ? await withForm(request, body) : request, signal, trace));
     trace.response = response;
     return {
       url,
@@ -143,9 +148,9 @@ function dispatch(
       running?.abort(signal.reason);
       reject(signal.reason);
     });
-    const { url, ...rest } = request;
+    const { url, method, body } = request;
     dispatcher.dispatch(
-      { origin: url.origin, path: url.pathname + url.search, ...rest },
+      { origin: url.origin, path: url.pathname + url.search, method, headers: request.headers, body },
       {
         onRequestStart(controller) {
           running = controller;

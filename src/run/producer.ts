@@ -1,11 +1,12 @@
 import type { Backend, Letter } from '../backend/backend.js';
 import type { InputRecord } from '../backend/protocol.js';
-import { type Request, type Response, TICK_MS, type Wait } from '../backend/protocol.js';
+import { type Request, TICK_MS, type Wait } from '../backend/protocol.js';
 import { batchReportOf, waveInWords } from '../batches/report.js';
 import { Waves } from '../batches/waves.js';
 import type { Environment } from '../environment.js';
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
+import type { Durability } from '../store/database.js';
 import { Records, type Result } from '../store/records.js';
 import type { PauseReason } from '../store/runs.js';
 import { pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
@@ -20,6 +21,7 @@ import type { Reporter } from './events.js';
 import { allowedFailures, FailureRate } from './failure-rate.js';
 import type { Feed } from './feed.js';
 import { readImage } from './image-folder.js';
+import { type Addressed, Mailroom } from './mailroom.js';
 import { Monitor } from './monitor.js';
 import { Quality } from './quality.js';
 import { Shelf } from './shelf.js';
@@ -40,7 +42,7 @@ export interface ProducerSetup {
   onLeaving(): void;
 }
 
-/** Owns one run. Every event is one transaction, and no answer leaves before that is committed. */
+/** Owns one run. Every event is one transaction, and no answer leaves before that is on the disk. */
 export class Producer {
   private readonly desk: Desk;
   private readonly quality: Quality;
@@ -53,7 +55,9 @@ export class Producer {
   private readonly brake: Brake;
   private readonly monitor: Monitor;
   private readonly failureRate: FailureRate;
-  private readonly outbox = new Map<string, Response[]>();
+  private readonly mailroom: Mailroom;
+  /** The answers of the transaction that is under way. */
+  private readonly answers: Addressed[] = [];
   private readonly workersWait = new Map<string, Wait | undefined>();
   /** Jobs that are over, whose open calls are yet to be given up. */
   private readonly closedJobs: string[] = [];
@@ -63,6 +67,11 @@ export class Producer {
     const { store, run, bundle, backend, reporter } = setup;
     const warn = (topic: string, message: string): void => reporter.warn(message, topic);
     this.records = new Records(store, run);
+    this.mailroom = new Mailroom(backend.mail, run.id, {
+      receive: (letters) => this.step(() => this.receive(letters)),
+      sync: () => store.sync(),
+      fail: (error) => this.fail(error),
+    });
     this.shelf = new Shelf(store, run, () => this.dispatchers.map(({ backlog }) => backlog));
     this.calibration = new Calibration(store, run, bundle, (message) => reporter.info(message));
     const pause = (reason: PauseReason, message: string): void =>
@@ -89,7 +98,7 @@ export class Producer {
     this.waves = new Waves(store, run, bundle, this.desk.books, setup.env, {
       pause,
       warn,
-      commit: (change) => this.step(change),
+      commit: (change) => this.step(change, 'synced'),
       landed: (line) => this.shelf.wake(line),
       onArrivals: () => this.shelf.wakeBystanders(),
       isStalled: () => this.isStalled,
@@ -132,7 +141,7 @@ export class Producer {
 
   /** Runs until every record has ended and the sample is judged, or until halted. */
   async produce(): Promise<Halt | undefined> {
-    const { store, backend, run } = this.setup;
+    const { store, run } = this.setup;
     const ticker = setInterval(() => this.finish && this.tick(), TICK_MS);
     try {
       return await new Promise((resolve, reject) => {
@@ -145,11 +154,11 @@ export class Producer {
           this.quality.start();
         });
         this.waves.start((error) => this.fail(error));
-        backend.mail.listen<Request>(run.id, (letters) => this.step(() => this.receive(letters)));
+        this.mailroom.open();
       });
     } finally {
       clearInterval(ticker);
-      await this.waves.stop();
+      await Promise.all([this.waves.stop(), this.mailroom.emptied()]);
     }
   }
 
@@ -171,16 +180,13 @@ export class Producer {
   }
 
   /** Returns whether the event was committed. */
-  private step(event: () => void): boolean {
+  private step(event: () => void, durability: Durability = 'unsynced'): boolean {
     if (!this.finish) return false;
-    const { store, run, backend } = this.setup;
     try {
-      const isOver = store.transaction(() => {
+      const isOver = this.setup.store.transaction(() => {
         event();
         return this.tidy();
-      });
-      for (const [worker, items] of this.outbox) backend.mail.send(worker, { from: run.id, items });
-      this.outbox.clear();
+      }, durability);
       if (this.brake.hasDeadline) this.setup.onLeaving();
       if (isOver) {
         this.finish.resolve(this.isFinished ? undefined : this.brake.halt);
@@ -188,6 +194,7 @@ export class Producer {
       } else if (!this.brake.isOn) {
         for (const dispatcher of this.dispatchers) dispatcher.fill();
       }
+      this.mailroom.post(this.answers.splice(0));
       return true;
     } catch (error) {
       this.fail(error);
@@ -215,18 +222,13 @@ export class Producer {
   }
 
   private receive(letters: Letter<Request>[]): void {
-    for (const { from, items } of letters) {
+    for (const { from: worker, items } of letters) {
       for (const request of items) {
-        if (request.kind === 'ask') this.desk.ask(request.body, (answer) => this.respond(from, request.id, answer));
-        else this.respond(from, request.id, this.handle(request, from) ?? null);
+        const respond = (answer: unknown): void => void this.answers.push({ worker, id: request.id, answer });
+        if (request.kind === 'ask') this.desk.ask(request.body, respond);
+        else respond(this.handle(request, worker) ?? null);
       }
     }
-  }
-
-  private respond(worker: string, id: number, answer: unknown): void {
-    const responses = this.outbox.get(worker) ?? [];
-    this.outbox.set(worker, responses);
-    responses.push({ id, answer });
   }
 
   private handle({ kind, body }: Exclude<Request, { kind: 'ask' }>, worker: string): unknown {

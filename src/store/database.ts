@@ -3,6 +3,9 @@ import { messageOf, RowmillError } from '../errors.js';
 
 export type Parameter = string | number | Uint8Array | null;
 
+/** An unsynced commit survives the death of the process, but a power cut only after `Store.sync`. */
+export type Durability = 'synced' | 'unsynced';
+
 /** A SQLite connection that keeps its statements. Several processes may have the file open. */
 export class Database {
   private readonly statements = new Map<string, StatementSyncInstance>();
@@ -39,8 +42,9 @@ export class Database {
     return this.prepared(sql).run(...parameters) as { changes: number; lastInsertRowid: number };
   }
 
-  transaction<Result>(work: () => Result): Result {
+  transaction<Result>(work: () => Result, durability: Durability = 'synced'): Result {
     try {
+      if (durability === 'unsynced') this.db.exec('PRAGMA synchronous = NORMAL');
       this.db.exec('BEGIN IMMEDIATE');
       const result = work();
       this.db.exec('COMMIT');
@@ -48,9 +52,11 @@ export class Database {
       return result;
     } catch (error) {
       if (this.db.isTransaction) this.db.exec('ROLLBACK');
-      if (!/disk|readonly|locked/.test(messageOf(error)) || error instanceof RowmillError) throw error;
-      const message = `Cannot write to ${this.label}: ${messageOf(error)}. What it holds is safe: mend that, then run the same command again.`;
-      throw new RowmillError('storage', message, { cause: error });
+      throw /disk|readonly|locked/.test(messageOf(error)) && !(error instanceof RowmillError)
+        ? this.cannotWrite(error)
+        : error;
+    } finally {
+      if (durability === 'unsynced') this.db.exec('PRAGMA synchronous = FULL');
     }
   }
 
@@ -64,6 +70,11 @@ export class Database {
       // Nothing is lost: the next process to open the file reads the log.
     }
     this.db.close();
+  }
+
+  protected cannotWrite(cause: unknown): RowmillError {
+    const message = `Cannot write to ${this.label}: ${messageOf(cause)}. What it holds is safe: mend that, then run the same command again.`;
+    return new RowmillError('storage', message, { cause });
   }
 
   private prepared(sql: string): StatementSyncInstance {

@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fdatasync, mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { fileFaultOf, RowmillError } from '../errors.js';
 import { Database } from './database.js';
@@ -7,10 +8,14 @@ import { migrations } from './schema.js';
 
 export const WRITE_WITHIN_MS = 60_000;
 
+const syncFile = promisify(fdatasync);
+
 /** The one SQLite database that holds the truth. */
 export class Store extends Database {
+  private log?: number;
+
   private constructor(
-    file: string,
+    private readonly file: string,
     readonly dir: string,
   ) {
     super(new DatabaseSync(file, { timeout: WRITE_WITHIN_MS }), `the store in ${dir}`);
@@ -48,6 +53,22 @@ export class Store extends Database {
       store.close();
       throw error;
     }
+  }
+
+  /** Does what a synced commit would have, on another thread. SQLite holds no lock on its log, so we may open it too. */
+  async sync(): Promise<void> {
+    if (!this.file) return;
+    try {
+      this.log ??= openSync(`${this.file}-wal`, 'r+');
+      await syncFile(this.log);
+    } catch (error) {
+      throw this.cannotWrite(error);
+    }
+  }
+
+  override close(): void {
+    if (this.log !== undefined) closeSync(this.log);
+    super.close();
   }
 
   private migrate(): void {

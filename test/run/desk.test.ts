@@ -14,7 +14,8 @@ function openDesk(budgetUsd) {
   const store = Store.temporary('test');
   onTestFinished(() => store.close());
   const run = createRun(store, 'run', bundle, { budgetUsd });
-  const desk = new Desk(store, run, bundle, { mayCall: () => true, pause() {}, providerDown() {}, warn() {} });
+  const host = { mayCall: () => true, goesInBatch: () => false, pause() {}, providerDown() {}, warn() {} };
+  const desk = new Desk(store, run, bundle, host);
   return {
     desk,
     totals: run.totals,
