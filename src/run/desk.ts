@@ -1,5 +1,6 @@
 import type { Answer, Ask, Outcome, Standing, Tell } from '../backend/protocol.js';
 import type { Bundle } from '../pipeline/bundle.js';
+import { remedies } from '../providers/faults.js';
 import { Batches } from '../store/batches.js';
 import type { Entry } from '../store/ledger.js';
 import { Reviews } from '../store/reviews.js';
@@ -73,10 +74,18 @@ export class Desk {
   tell(tell: Tell): Standing | null {
     const { ask, exchange, isFinal } = tell;
     // A worker that was given up for dead may still bring a reply, and that was paid for.
-    const entry = this.close(ask, tell.callId) ?? this.books.ledger.givenUp(ask.line, tell.callId);
+    const open = this.close(ask, tell.callId);
+    const entry = open ?? this.books.ledger.givenUp(ask.line, tell.callId);
     if (!entry) return isFinal ? this.standing(ask) : null;
     if (ask.prefix && exchange?.usage) this.warmUntil.set(ask.prefix, Date.now() + WARM_FOR_MS);
-    return this.books.settle(entry, tell, !this.host.mayCall(ask.job)) ? null : this.standing(ask);
+    // Its time-outs and lost connections come of its own freeze, and must not become the record's outcome.
+    const isExcused = !open && exchange?.fault !== undefined && remedies[exchange.fault.category] === 'retry';
+    const stands = this.books.settle(
+      entry,
+      isExcused ? { ...tell, isFinal: false } : tell,
+      !this.host.mayCall(ask.job),
+    );
+    return stands && !isExcused ? null : this.standing(ask);
   }
 
   /** Answers the held asks that now can be. */

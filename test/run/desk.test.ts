@@ -23,18 +23,13 @@ function openDesk(budgetUsd) {
       const ask = { job, line, place: 'a', step: 'a', model: { name: 'm', promptBytes: 0, maxTokens: 10 } };
       const answers = [];
       desk.ask(ask, (answer) => answers.push(answer));
-      const tell = (text, output = 5) => {
-        const exchange = { text, billable: true, usage: { ...rates, output } };
-        return desk.tell({
-          ask,
-          callId: answers[0].callId,
-          exchange,
-          latencyMs: 1,
-          isFirstAttempt: true,
-          isFinal: true,
-        });
+      const end = (exchange) =>
+        desk.tell({ ask, callId: answers[0].callId, exchange, latencyMs: 1, isFirstAttempt: true, isFinal: true });
+      return {
+        answers,
+        tell: (text, output = 5) => end({ text, billable: true, usage: { ...rates, output } }),
+        fail: (category) => end({ fault: { category, message: 'It failed.' }, billable: true }),
       };
-      return { answers, tell };
     },
   };
 }
@@ -57,6 +52,16 @@ describe('the desk', () => {
     lost.tell('late');
     expect(fresh.tell('second')).toEqual({ kind: 'known', outcome: { text: 'late' } });
     expect(totals).toMatchObject({ paid: 2, uncertain: 0, uncertainNanoUsd: 0, costNanoUsd: 10_000 });
+  });
+
+  it('fails no record for the time-out of a worker that was frozen and given up', () => {
+    const { desk, ask, totals } = openDesk();
+    const lost = ask('old', 1);
+    desk.giveUp('old');
+    const fresh = ask('new', 1);
+    expect(lost.fail('timeout')).toEqual({ kind: 'park' });
+    expect(fresh.tell('answer')).toBeNull();
+    expect(totals).toMatchObject({ paid: 1, uncertain: 1 });
   });
 
   it('reserves more once a provider has billed beyond the worst case', () => {
