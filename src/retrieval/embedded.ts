@@ -136,7 +136,10 @@ export class EmbeddedIndex implements Index {
   private get format(): number {
     const { version } = this.db;
     if (version > FORMAT)
-      throw new ServiceError('missing_index', `The index ${this.file} was made by a newer Rowmill. Upgrade this one.`);
+      throw new ServiceError(
+        'missing_index',
+        `The index ${this.file} has format ${version}, and this Rowmill reads up to ${FORMAT}. Upgrade Rowmill.`,
+      );
     return version;
   }
 

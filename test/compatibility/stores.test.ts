@@ -1,0 +1,85 @@
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { DatabaseSync } from '@photostructure/sqlite';
+import { Queue } from 'bullmq';
+import { Redis } from 'ioredis';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import * as rowmill from '../../src/index.js';
+import { migrations } from '../../src/store/schema.js';
+import { project, root, tempDir, until } from '../support/project.js';
+import { contentsOf } from './contents.mjs';
+
+function unpacked(format) {
+  const [kept, dir] = [join(root, `test/compatibility/stores/${format}`), tempDir()];
+  const state = join(dir, 'state');
+  cpSync(join(kept, 'project'), dir, { recursive: true });
+  cpSync(join(kept, 'state'), state, { recursive: true });
+  for (const name of readdirSync(state, { recursive: true }).filter((name) => name.endsWith('.gz')))
+    writeFileSync(join(state, name.slice(0, -3)), gunzipSync(readFileSync(join(state, name))));
+  const contents = JSON.parse(readFileSync(join(kept, 'contents.json'), 'utf8'));
+  return { dir, state, contents, options: { pipeline: dir, state, env: {}, simulate: true } };
+}
+
+describe.each(migrations.map((_, at) => at + 1))('a store of format %i', (format) => {
+  it('shows every receipt, cost, output and reply as it did', async () => {
+    const { state, contents } = unpacked(format);
+    expect(contents.map(({ receipt }) => receipt.kind)).toEqual(['enrich', 'enrich', 'eval', 'index']);
+    expect(await contentsOf(rowmill, state)).toMatchObject(contents);
+  });
+
+  it('keeps its replies, its index and its baseline in use', async () => {
+    const { dir, contents, options } = unpacked(format);
+    const [, finished, evaluation] = contents;
+    expect((await rowmill.index({ ...options, documents: [join(dir, 'documents')] })).calls.paid).toBe(0);
+    const output = join(dir, 'out.jsonl');
+    const rerun = await rowmill.run({ ...options, input: join(dir, 'finished.jsonl'), output });
+    expect([rerun.calls.paid, readFileSync(output, 'utf8')]).toEqual([0, finished.output]);
+    expect((await rowmill.evaluate(options)).eval.baseline.run_id).toBe(evaluation.receipt.run_id);
+  });
+
+  it('lets its paused run go on', async () => {
+    const { contents, options } = unpacked(format);
+    const { run_id: id, pause_reason: reason } = contents[0].receipt;
+    expect(reason).toBe('review');
+    await rowmill.review(id, { ...options, answers: [{ id: '1', decision: 'accept' }] });
+    expect(await rowmill.resume(id, options)).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
+  });
+});
+
+describe('what a later release wrote', () => {
+  it.each([
+    ['store', /store\.db$/],
+    ['index', /indexes.*\.db$/],
+  ])('is refused and left as it is: the %s', async (_, pattern) => {
+    const { dir, state, options } = unpacked(1);
+    const file = join(
+      state,
+      readdirSync(state, { recursive: true }).find((name) => pattern.test(name)),
+    );
+    const db = new DatabaseSync(file);
+    db.exec('PRAGMA user_version = 99');
+    db.close();
+    const before = readFileSync(file);
+    const refusal = /format 99.*Upgrade Rowmill/;
+    await expect(rowmill.run({ ...options, input: join(dir, 'finished.jsonl') })).rejects.toThrow(refusal);
+    await expect(rowmill.index({ ...options, documents: [join(dir, 'documents')] })).rejects.toThrow(refusal);
+    expect(readFileSync(file).equals(before)).toBe(true);
+  });
+
+  it('is refused, and nothing is lost: a job', async () => {
+    const app = await project('BullMQ');
+    const connection = new Redis(app.env.ROWMILL_REDIS_URL);
+    const queue = new Queue('enrich', { connection, prefix: app.env.ROWMILL_REDIS_PREFIX });
+    onTestFinished(() => queue.close().then(() => connection.disconnect()));
+    const running = app.run({ fleet: 0, workers: 0 });
+    await until(async () => (await queue.count()) === 3);
+    for (const job of await queue.getWaiting()) await job.updateData({ ...job.data, version: 99, records: 'new' });
+    const worker = await rowmill.startWorker({ env: app.env });
+    const refused = await running.finally(() => worker.stop());
+
+    expect(refused).toMatchObject({ status: 'paused', records: { pending: 3 }, calls: { paid: 0 } });
+    expect(refused.pause_message).toMatch(/jobs of format 1, not 99. Run the same version/);
+    expect((await app.resume()).records.succeeded).toBe(3);
+  });
+});

@@ -1,0 +1,80 @@
+// What programs are written against. A line may be added to these files with `vitest -u`; losing one is a break.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { buildProgram } from '../../src/cli/program.js';
+import { pipelineSchema } from '../../src/pipeline/editor-schema.js';
+import { acting } from '../../src/server/api/acting.js';
+import { reading } from '../../src/server/api/reading.js';
+import { reviewing } from '../../src/server/api/reviewing.js';
+import { root } from '../support/project.js';
+
+const expectListed = (name, lines) =>
+  expect(`${[...new Set(lines)].sort().join('\n')}\n`).toMatchFileSnapshot(`surface/${name}.txt`);
+
+/** The declaration of `name` as seen from a file of types, and the file that holds it. */
+function declared(name, file) {
+  const text = readFileSync(file, 'utf8').replace(/^ *\/\*\*[\s\S]*?\*\/\n/gm, '');
+  const own = new RegExp(`^(?:export )?(?:declare )?(?:function|class|interface|type) ${name}\\b.*(?:\\n[ }].*)*`, 'm');
+  const from = new RegExp(`\\{[^}]*\\b${name}\\b[^}]*\\} from '(\\..*)\\.js'`).exec(text)?.[1];
+  const [declaration] = own.exec(text) ?? [];
+  return declaration ? { declaration, file } : from && declared(name, join(file, '..', `${from}.d.ts`));
+}
+
+/** A line for each member, with those of the options and interfaces that it takes in. */
+function membersOf(name, from) {
+  const { declaration, file } = declared(name, from) ?? {};
+  if (!declaration) return [];
+  const [head, ...members] = declaration.replace(/^(export )?(declare )?/, '').split(/\n(?= {4}\w|\}$)/);
+  const parts = head.match(/\b\w+Options\b|(?<=extends .*)\b[A-Z]\w+/g)?.filter((part) => part !== name) ?? [];
+  const lines = [head, ...members.filter((member) => member !== '}').map((member) => `${name}.${member.trim()}`)];
+  return [...lines.map((line) => line.replace(/\s+/g, ' ')), ...parts.flatMap((part) => membersOf(part, file))];
+}
+
+it('keeps the library', async () => {
+  const entries = Object.entries(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).exports);
+  const lines = entries.flatMap(([entry, { types }]) => {
+    if (!types) return `rowmill${entry.slice(1)}`;
+    const file = join(root, types);
+    const names = readFileSync(file, 'utf8').match(
+      /(?<=^export \{[^}]*)\b(?!type\b)\w+|(?<=^export declare function )\w+/gm,
+    );
+    return names.flatMap((name) => [`rowmill${entry.slice(1)} exports ${name}`, ...membersOf(name, file)]);
+  });
+  await expectListed('library', lines);
+});
+
+it('keeps the commands and their flags', async () => {
+  const program = buildProgram();
+  const lines = [program, ...program.commands].flatMap((command) => [
+    `${command.name()} ${command.usage()}`,
+    ...command.options.map(({ flags, argChoices = [] }) => `${command.name()} ${flags} ${argChoices.join('|')}`.trim()),
+  ]);
+  await expectListed('commands', lines);
+});
+
+it('keeps the routes and their parameters', async () => {
+  const lines = [...reading, ...acting, ...reviewing].flatMap(({ method, path, input }) =>
+    ['', ...Object.keys(input.shape)].map((name) => `${method.toUpperCase()} /api${path} ${name}`.trim()),
+  );
+  await expectListed('routes', lines);
+});
+
+function keysIn(schema, path) {
+  const { title = path, properties = {}, anyOf = [], oneOf = [], items, additionalProperties } = schema ?? {};
+  const here = path === 'step' ? title : path;
+  return [
+    ...Object.entries(properties).flatMap(([key, inner]) => [`${here}.${key}`, ...keysIn(inner, `${here}.${key}`)]),
+    ...[...anyOf, ...oneOf, items, additionalProperties].flatMap((inner) => (inner ? keysIn(inner, here) : [])),
+  ];
+}
+
+it('keeps the keys of a pipeline', async () => {
+  const { definitions, ...pipeline } = pipelineSchema();
+  const lines = Object.entries({ pipeline, ...definitions }).flatMap(([name, schema]) => keysIn(schema, name));
+  const common = Object.keys(definitions.common.properties);
+  await expectListed(
+    'pipeline',
+    lines.filter((line) => !common.includes(/ step\.(\w+)/.exec(line)?.[1])),
+  );
+});
