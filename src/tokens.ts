@@ -2,6 +2,9 @@ import { createRequire } from 'node:module';
 
 type Tokenizer = typeof import('gpt-tokenizer/encoding/o200k_base');
 
+/** For a guess at ordinary text, where counting would cost too much. */
+export const BYTES_PER_TOKEN = 4;
+
 /** Without this, a text that spells `<|endoftext|>` throws. */
 const AS_PLAIN_TEXT = { disallowedSpecial: new Set<string>() };
 let tokenizer: Tokenizer | undefined;

@@ -2,12 +2,12 @@ import { RowmillError } from '../errors.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import { age } from '../pipeline/config.js';
 import { pendingOf, type Run } from '../store/runs.js';
+import { BYTES_PER_TOKEN } from '../tokens.js';
 
 /** OpenAI says that a cancellation can take this long. */
 const CANCELLING_MS = 10 * 60_000;
 /** Assumed where no limit is configured: the lowest paid tiers allow about this. */
 const USUAL_RPM = 500;
-const BYTES_PER_TOKEN = 4;
 const MARGIN = 1.5;
 
 /** From a span such as `6h`, the next `07:30` on this machine's clock, or a date and time. */

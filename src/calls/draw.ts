@@ -1,6 +1,5 @@
 import { type PerMinute, type ProviderName, promptTokens, type Usage } from '../providers/provider.js';
-
-const BYTES_PER_TOKEN = 4;
+import { BYTES_PER_TOKEN } from '../tokens.js';
 
 export interface CallSize {
   promptBytes: number;

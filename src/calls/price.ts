@@ -43,7 +43,7 @@ export function costsOf(usage: Usage, price: Price, livePrice: Price, requests?:
   };
 }
 
-export function requestCostOf(price: Price, requests = 1): number {
+function requestCostOf(price: Price, requests = 1): number {
   return toNanoUsd(requests * (price[0]?.perRequestUsd ?? 0));
 }
 

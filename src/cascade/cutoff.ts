@@ -3,7 +3,7 @@ import { binomialAtMost } from '../evals/statistics.js';
 /** Half of the 5% that is promised. The other half is for the chance in the run's own records. */
 const MISS_CHANCE = 0.025;
 /** Below every confidence. */
-export const ACCEPT_ALL = -1;
+const ACCEPT_ALL = -1;
 
 export interface Trial {
   /** Null when the cheap model gave none, or no usable reply. */

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from 'commander';
-import { simulatedFaults } from '../simulator/faults.js';
+import { simulatedFaults } from '../simulator/fault-names.js';
 
 export function whole(least: number): (text: string) => number {
   return (text) => {

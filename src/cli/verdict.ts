@@ -26,7 +26,7 @@ export function verdictLines(receipt: Receipt): string[] {
   ];
 }
 
-export function rateInWords({ judged, passed, unscored, pass_rate, interval }: PassRate): string {
+function rateInWords({ judged, passed, unscored, pass_rate, interval }: PassRate): string {
   const share = interval ? ` (${percent(pass_rate ?? 0)}, 95% interval ${interval.map(percent).join(' to ')})` : '';
   return `${number(passed)} of ${number(judged)} passed${share}${unscored > 0 ? `, ${number(unscored)} unscored` : ''}`;
 }

@@ -6,7 +6,7 @@ const text = z.string().min(1);
 export const fsmReference = z.strictObject({ config_path: text.default('fsm.config.yaml') }).prefault({});
 
 /** A state's other keys are those of the step that it becomes, and are checked there. */
-export const stateKeys = z.looseObject({
+const stateKeys = z.looseObject({
   type: z.enum(['llm', 'transform', 'decision', 'terminal', 'escalate']),
   description: z.string().optional(),
   on_entry: text.optional(),

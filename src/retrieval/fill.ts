@@ -18,7 +18,7 @@ import type { Store } from '../store/store.js';
 import { suggest } from '../words.js';
 import type { Collection, Index } from './collection.js';
 import { type DocumentShape, documentsIn, type Found } from './documents.js';
-import { refuseMismatch, withIndex } from './indexes.js';
+import { noCollectionIn, refuseMismatch, withIndex } from './indexes.js';
 
 export interface IndexOptions extends ResumeOptions, DocumentShape {
   pipeline: string;
@@ -109,11 +109,7 @@ function chosenCollection({ name: pipeline, collections }: Bundle, wanted: strin
   const fitting = collections.filter((collection) => plainName(collection) === (wanted ?? names[0]));
   const found = fitting.find(({ embedding }) => embedding) ?? fitting[0];
   if (found && (wanted || names.length === 1)) return found;
-  if (names.length === 0)
-    throw new RowmillError(
-      'bad_pipeline',
-      `${pipeline} searches no collection. Give it a rag_config or a retrieve step.`,
-    );
+  if (names.length === 0) throw noCollectionIn(pipeline);
   throw new RowmillError(
     'bad_argument',
     wanted

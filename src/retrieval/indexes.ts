@@ -89,3 +89,10 @@ export function refuseHiddenIndex({ collections, stateDir = '' }: Bundle): void 
       `it cannot see the embedded index of "${hidden.name}" in ${stateDir}. For workers on other machines, set QDRANT_URL and index again`,
     );
 }
+
+export function noCollectionIn(pipeline: string): RowmillError {
+  return new RowmillError(
+    'bad_pipeline',
+    `${pipeline} searches no collection. Give it a rag_config or a retrieve step.`,
+  );
+}

@@ -11,6 +11,7 @@ import { suggest } from '../words.js';
 import type { Passage, Scalar } from './collection.js';
 import { plainName } from './fill.js';
 import { templatesIn } from './filter.js';
+import { noCollectionIn } from './indexes.js';
 
 export interface SearchOptions extends StateOptions {
   pipeline: string;
@@ -64,11 +65,7 @@ function chosen(retrievals: readonly Retrieval[], name: string | undefined, pipe
     retrievals.find(({ id }) => id === (name ?? id)) ??
     retrievals.find(({ collection }) => plainName(collection) === name);
   if (found) return found;
-  if (!name)
-    throw new RowmillError(
-      'bad_pipeline',
-      `${pipeline} searches no collection. Give it a rag_config or a retrieve step.`,
-    );
+  if (!name) throw noCollectionIn(pipeline);
   throw new RowmillError(
     'bad_argument',
     `${pipeline} has no retrieve step or collection "${name}". ${suggest(

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { JsonObject } from '../json.js';
 import type { ProviderName } from '../providers/provider.js';
 import { seededRandom, shuffled } from '../random.js';
-import type { SimulatedFault } from './faults.js';
+import type { SimulatedFault } from './fault-names.js';
 import { Rejection, type ServerProtocol, type SimulatedRequest, tokensIn, type WireResponse } from './wire.js';
 
 export interface SimulatedBatch {

@@ -1,35 +1,5 @@
+import { refusals, type SimulatedFault } from './fault-names.js';
 import { json, objectIn, Rejection, type WireResponse } from './wire.js';
-
-/** Turned down before any work is done, and not billed. */
-export const refusals = [
-  'rate_limit',
-  'overloaded',
-  'server_error',
-  'out_of_credit',
-  'bad_key',
-  'unknown_model',
-  'context_length',
-  'invalid_request',
-] as const;
-
-/** Billed, and then spoiled in the reply or on the wire. */
-const spoilers = [
-  'truncated',
-  'refusal',
-  'empty',
-  'unknown_stop',
-  'invalid_output',
-  'no_usage',
-  'error_body',
-  'html',
-  'broken_json',
-  'reset',
-  'cut',
-  'stall',
-] as const;
-
-export const simulatedFaults = [...refusals, ...spoilers];
-export type SimulatedFault = (typeof simulatedFaults)[number];
 
 export function throwIfRefusal(fault: unknown): void {
   const refusal = refusals.find((kind) => kind === fault);

@@ -8,6 +8,7 @@ import { withSchemaInPrompt } from '../providers/wire-schema.js';
 import { replyReader } from '../replies/read-reply.js';
 import { compileExpression } from '../template/expression.js';
 import { isTruthy } from '../template/values.js';
+import { BYTES_PER_TOKEN } from '../tokens.js';
 import { carryOut, useReader } from '../tools/tool-use.js';
 import { compileToolbox, loadToolbox, type Tool, type Toolbox } from '../tools/toolbox.js';
 import { count, number } from '../words.js';
@@ -18,8 +19,6 @@ import { escalate } from './review.js';
 import { type Speaker, speakerOf } from './speaker.js';
 import { type Action, noteFallback, type RecordContext, type StepCompiler, type StepType } from './step-type.js';
 import { compileChecks, loadValidation, type Validation, validationKeys } from './validation.js';
-
-const BYTES_PER_TOKEN = 4;
 
 /** These are also the keys of `agent_config`. */
 export const agentKeys = {

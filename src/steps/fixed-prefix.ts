@@ -1,7 +1,7 @@
 import { shortestCachedPrefix } from '../providers/catalogue.js';
 import type { ChatSettings, Endpoint } from '../providers/provider.js';
 import { compileTemplate } from '../template/template.js';
-import { countTokens } from '../tokens.js';
+import { BYTES_PER_TOKEN, countTokens } from '../tokens.js';
 import { number } from '../words.js';
 import { systemOf, type Wording } from './messages.js';
 
@@ -13,7 +13,7 @@ export interface FixedPrefix {
 }
 
 /** It runs on into the user message if nothing in the system message varies. */
-export function fixedPrefixOf(wording: Wording): FixedPrefix {
+function fixedPrefixOf(wording: Wording): FixedPrefix {
   const [system, user] = [compileTemplate(wording.system), compileTemplate(wording.user)];
   const { profile = '', presentation } = wording;
   if (system.fixedStart !== wording.system || (presentation?.areChosen && presentation.rules.length > 0)) {
@@ -32,7 +32,8 @@ export function cachingOf(
   const { text, last: cachedPrefix } = fixedPrefixOf(wording);
   const least = shortestCachedPrefix(model) ?? 0;
   // A text with fewer bytes than that needs no tokenizer, which is slow to load.
-  const tokens = Buffer.byteLength(text) < least ? Math.ceil(Buffer.byteLength(text) / 4) : countTokens(text);
+  const tokens =
+    Buffer.byteLength(text) < least ? Math.ceil(Buffer.byteLength(text) / BYTES_PER_TOKEN) : countTokens(text);
   if (tokens > 0 && tokens >= least) return { cachedPrefix, cachedTokens: tokens };
   warn(
     `the prompt's fixed start has about ${number(tokens)} tokens, and ${model.model} caches none under ${number(least)}. Put all fixed text before the first variable, or drop cache_prefix.`,

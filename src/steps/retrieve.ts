@@ -154,7 +154,7 @@ function firstChatModel({ root, lastModel }: StepLoader): string | undefined {
 
 export type Find = (text: string, filter: Condition[], walk: Walk<RecordContext>) => Promise<Passage[] | Parked>;
 
-export function finder(body: Retrieval, compiler: StepCompiler): Find {
+function finder(body: Retrieval, compiler: StepCompiler): Find {
   const { collection, mode, limit, threshold, patience, id } = body;
   const { bundle, name: step } = compiler;
   const embed =
