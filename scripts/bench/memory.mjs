@@ -19,7 +19,7 @@ export default async function memory() {
         const stored = statSync(join(bench.dir, '.rowmill/store.db')).size / records;
         report(
           `${whole(receipt.records.succeeded)} records, ${backend}`,
-          `${whole(seconds)} s; ${peaksOf(bench)}; ${whole(stored)} bytes stored a record`,
+          `${whole(seconds)} s; ${peaksOf(bench, records)}; ${whole(stored)} bytes stored a record`,
         );
         if (backend === 'bullmq') await reportRedis(bench.redis.url, records);
       });

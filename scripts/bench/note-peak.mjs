@@ -2,8 +2,7 @@ import { appendFileSync } from 'node:fs';
 
 process.on('exit', () => {
   const role = process.argv[1].endsWith('child.js') ? 'worker' : 'producer';
-  appendFileSync(
-    process.env.PEAK_FILE,
-    `${JSON.stringify({ role, megabytes: (process.resourceUsage().maxRSS * 1024) / 1e6 })}\n`,
-  );
+  const { maxRSS, userCPUTime, systemCPUTime } = process.resourceUsage();
+  const use = { role, megabytes: (maxRSS * 1024) / 1e6, microseconds: userCPUTime + systemCPUTime };
+  appendFileSync(process.env.PEAK_FILE, `${JSON.stringify(use)}\n`);
 });

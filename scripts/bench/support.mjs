@@ -107,15 +107,20 @@ export async function withBench(work) {
   }
 }
 
-/** Makes each Node process of a command note its peak memory. */
+/** Makes each Node process of a command note its peak memory and its CPU time. */
 export const notingPeaks = { NODE_OPTIONS: `--import=${new URL('note-peak.mjs', import.meta.url)}` };
 
-export function peaksOf(bench) {
+export function peaksOf(bench, records) {
   const peaks = bench
     .read('peaks')
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
   bench.write('peaks', '');
-  return peaks.map(({ role, megabytes }) => `${role} ${whole(megabytes)} MB`).join(', ');
+  return peaks
+    .map(
+      ({ role, megabytes, microseconds }) =>
+        `${role} ${whole(megabytes)} MB and ${whole(microseconds / records)} µs a record`,
+    )
+    .join(', ');
 }

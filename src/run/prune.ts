@@ -8,7 +8,7 @@ import { lineageOf, pinned } from '../store/baselines.js';
 import { isLocked, removeLock, tryLock } from '../store/lock.js';
 import { chooseReplies, deleteChosenReplies, deleteGradually, storedRuns } from '../store/pruning.js';
 import { findRun, hasEnded, type Run, unfinishedRuns } from '../store/runs.js';
-import { bytesAt, canShrink, rewrite, shrink } from '../store/space.js';
+import { bytesAt, shrink } from '../store/space.js';
 import { Store, using } from '../store/store.js';
 import { type Erased, erase } from './erase.js';
 import { isLive } from './receipt.js';
@@ -96,8 +96,7 @@ async function deleteRuns(store: Store, named: Run[] | undefined, options: Prune
     const deadDrafts = unfinishedRuns(store).filter((run) => run.status === 'importing' && !isHeld(run));
     for (const run of [...runs, ...deadDrafts]) await remove(store, run);
     if (options.replies) replies = await deleteChosenReplies(store);
-    if (canShrink(store)) await shrink(store);
-    else if (!unfinishedRuns(store).some(isHeld)) rewrite(store);
+    await shrink(store);
   }
   return { runs: runs.map(described), erased: [], replies };
 }

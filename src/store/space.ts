@@ -25,11 +25,6 @@ export async function shrink(store: Store): Promise<void> {
   emptyLog(store, BRIEF_WAIT_MS);
 }
 
-/** False for a store that was made without the means to shrink in steps. `rewrite` adds them. */
-export function canShrink(store: Store): boolean {
-  return store.get<{ mode: number }>('SELECT auto_vacuum AS mode FROM pragma_auto_vacuum')?.mode !== 0;
-}
-
 /**
  * Builds the file afresh, and blocks every writer meanwhile. Nothing less removes deleted text for certain:
  * SQLite leaves old copies of a row in the gaps of its pages, and in the log.
@@ -41,7 +36,7 @@ export function rewrite(store: Store): void {
       `Deleted text may remain in the files of ${store.dir}: ${reason}, then run the same command again.`,
     );
   try {
-    store.exec('PRAGMA auto_vacuum = INCREMENTAL; VACUUM');
+    store.exec('VACUUM');
   } catch (error) {
     throw refusal(`${messageOf(error)}. Make room for two more copies of the store`);
   }
