@@ -117,10 +117,6 @@ export function peaksOf(bench, records) {
     .split('\n')
     .map((line) => JSON.parse(line));
   bench.write('peaks', '');
-  return peaks
-    .map(
-      ({ role, megabytes, microseconds }) =>
-        `${role} ${whole(megabytes)} MB and ${whole(microseconds / records)} µs a record`,
-    )
-    .join(', ');
+  const cpuOf = ({ microseconds }) => (records ? ` and ${whole(microseconds / records)} µs a record` : '');
+  return peaks.map((use) => `${use.role} ${whole(use.megabytes)} MB${cpuOf(use)}`).join(', ');
 }

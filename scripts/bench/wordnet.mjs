@@ -49,7 +49,7 @@ export default () =>
     const isWhole = ({ id, gloss }, at) =>
       rows[at]?.id === id && rows[at].gloss === gloss && rows[at].roles.length === rows[at].terms.length;
     if (!records.every(isWhole)) throw new Error('The output does not match the input.');
-    report(`${whole(rows.length)} glosses, all in order`, `${whole(seconds)} s; ${peaksOf(bench, rows.length)}`);
+    report(`${whole(rows.length)} glosses, all in order`, `${whole(seconds)} s; ${peaksOf(bench)}`);
     report(
       'calls',
       `${whole(receipt.calls.paid)} paid, ${whole(receipt.calls.reused)} reused; the simulator billed ${whole(simulator.bill().billed)}`,

@@ -24,12 +24,16 @@ export function clientFor({ endpoint, apiKey, fetch }: Connection, Client = Open
 
 type Built = ReturnType<OpenAI['buildRequest']>;
 
-/** For JSON requests that differ only in their body. Building the same headers again costs a tenth of a run's CPU time. */
+/** For JSON requests that differ only in their body. The SDK would build the same headers each time, at great cost. */
 export class OnePathClient extends OpenAI {
   private first?: Built;
 
   override async buildRequest(options: Parameters<OpenAI['buildRequest']>[0]): Built {
-    this.first ??= super.buildRequest(options);
+    // The SDK copies `Headers` for its log even when that is off, and leaves a Map alone.
+    this.first ??= super.buildRequest(options).then((built) => {
+      built.req.headers = new Map(built.req.headers) as unknown as Headers;
+      return built;
+    });
     const { req, url, timeout } = await this.first;
     const { method, headers } = req;
     return { req: { method, headers, body: JSON.stringify(options.body), ...options.fetchOptions }, url, timeout };
