@@ -27,7 +27,10 @@ export const expectedCheck: CheckType<typeof keys, Comparison> = {
     if (wrong.length === 0) return { pass: true, score };
     const describe = ({ name, actual, wanted }: Pair): string => `${name} is ${shown(actual)}, not ${shown(wanted)}.`;
     const category = wrong.some(({ actual }) => actual instanceof Missing) ? 'missing_field' : 'content';
-    return { pass: false, score, category, feedback: wrong.slice(0, 8).map(describe).join(' ') };
+    const sentences = wrong.slice(0, 8).map(describe);
+    // Cases are often written in the shape of one step's result, and not of the whole output.
+    if (pairs.every(({ actual }) => actual instanceof Missing)) sentences.push(`The output is ${shown(scope.output)}.`);
+    return { pass: false, score, category, feedback: sentences.join(' ') };
   },
 };
 

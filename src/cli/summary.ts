@@ -146,7 +146,9 @@ function nextSteps(receipt: Receipt, { state, redis, redisPrefix }: Whereabouts)
       output,
       `Failed records: ${shortPath(receipt.failed_output)}`,
       ...look,
-      'The same run command tries them again, and pays for nothing else.',
+      failures.every(({ category }) => category === 'bad_input')
+        ? 'Mend those lines of the input. The same run command then pays for nothing else.'
+        : 'The same run command tries them again, and pays for nothing else.',
     ];
   }
   if (pause_reason === 'review')

@@ -82,6 +82,8 @@ function comparisonLines({ run_id, pipeline, cost_usd, eval: own }: Receipt, oth
       2,
     ),
     ...flips,
-    `On ${count(other.paired, 'case')} that both scored: ${finding} (p = ${Number(other.p_value.toPrecision(2))}).`,
+    other.paired === 0
+      ? 'No case could be compared: each is new, edited or unscored. To start afresh, pin this run with "rowmill baseline".'
+      : `On ${count(other.paired, 'case')} that both scored: ${finding} (p = ${Number(other.p_value.toPrecision(2))}).`,
   ];
 }

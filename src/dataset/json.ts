@@ -91,6 +91,13 @@ function isFailure(record: JsonObject): boolean {
 function unwrapped(row: Row): Row {
   if (row.problem !== undefined || !isFailure(row.value)) return row;
   const { raw } = row.value;
+  if (typeof raw === 'string' && !raw.trimStart().startsWith('{'))
+    return {
+      line: row.line,
+      raw,
+      problem:
+        'This line could not be read the first time either. Mend it in the file that it came from, and run that again.',
+    };
   return rowOf(typeof raw === 'string' ? raw : (membersOf(row.raw).at(-1)?.[1] ?? ''), row.line);
 }
 

@@ -27,7 +27,7 @@ export function baselineOf(receipt: Receipt): Baseline {
   if (baseline) return baseline;
   throw new RowmillError(
     'bad_argument',
-    `Run ${receipt.run_id} is not a finished evaluation of test cases, so it cannot be a baseline.`,
+    `Run ${receipt.run_id} is not a finished evaluation of test cases, so it cannot be a baseline. "rowmill eval PIPELINE" makes one, and --history lists them.`,
   );
 }
 

@@ -57,8 +57,8 @@ function faultIn(file: string, line: number, message: string): RowmillError {
 /** In a table, the input is its `input` column or all the others, and `expected` is one column or several dotted ones. */
 function fromCells({ id, input, expected, tags, ...others }: JsonObject): JsonObject {
   const cells = Object.entries(others);
-  const parts = cells.flatMap(([name, cell]) =>
-    name.startsWith('expected.') && cell !== '' ? [[name.slice('expected.'.length), structure(cell)]] : [],
+  const parts = cells.flatMap(([name, cell]): Part[] =>
+    name.startsWith('expected.') && cell !== '' ? [[name.split('.').slice(1), structure(cell)]] : [],
   );
   const listed = structure(tags ?? '');
   return {
@@ -69,12 +69,7 @@ function fromCells({ id, input, expected, tags, ...others }: JsonObject): JsonOb
         : isObject(structure(input))
           ? structure(input)
           : input,
-    expected:
-      parts.length > 0
-        ? Object.fromEntries(parts)
-        : expected === '' || expected === null
-          ? undefined
-          : structure(expected),
+    expected: parts.length > 0 ? nested(parts) : expected === '' || expected === null ? undefined : structure(expected),
     tags:
       typeof listed === 'string'
         ? listed
@@ -83,6 +78,17 @@ function fromCells({ id, input, expected, tags, ...others }: JsonObject): JsonOb
             .filter(Boolean)
         : listed,
   };
+}
+
+type Part = [path: string[], value: unknown];
+
+/** `expected.a.b` is a field within a field, as in a table that a run writes. */
+function nested(parts: Part[]): unknown {
+  const whole = parts.find(([path]) => path.length === 0);
+  if (whole) return whole[1];
+  const within = (key: string | undefined): Part[] =>
+    parts.filter(([path]) => path[0] === key).map(([path, value]) => [path.slice(1), value]);
+  return Object.fromEntries(parts.map(([[key]]) => [key, nested(within(key))]));
 }
 
 function caseOf(row: Row, file: string): Case {

@@ -17,7 +17,7 @@ export async function runGraph<Context>(
       throw new GraphError(
         'too_many_transitions',
         name,
-        `Stopped at "${name}" after ${graph.maxTransitions} transitions.`,
+        `Stopped at "${name}" after ${graph.maxTransitions} transitions. Give the loop a way out, or raise limits.transitions.`,
       );
     }
     const visit = (visits.get(name) ?? 0) + 1;

@@ -4,6 +4,8 @@ import { validatorFor } from '../replies/schema.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import { readText, Source } from './source.js';
 
+const FIELDS_HINT = 'Fields are written as {"type": "object", "properties": {"NAME": {"type": "string"}}}.';
+
 /** `given` is a JSON Schema, or the path of one. `named` is where the pipeline gives it. */
 export function loadSchema(given: string | JsonObject, named: Source, loader: PipelineLoader): JsonObject {
   const file = typeof given === 'string' && loader.pathOf(given);
@@ -14,6 +16,10 @@ export function loadSchema(given: string | JsonObject, named: Source, loader: Pi
     validatorFor(schema);
     return schema;
   } catch (error) {
-    throw source.fault(`this is not a valid JSON Schema: ${messageOf(error).replace('strict mode: ', '')}.`);
+    const reason = messageOf(error)
+      .replace('strict mode: ', '')
+      .replace('JSONType or JSONType[]:', 'string, number, integer, boolean, array, object or null, not');
+    const isBareFields = isObject(schema) && !schema.properties && reason.startsWith('unknown keyword');
+    throw source.fault(`this is not a valid JSON Schema: ${reason}.${isBareFields ? ` ${FIELDS_HINT}` : ''}`);
   }
 }

@@ -82,8 +82,10 @@ export class Names {
     return this.bound.has(key) ? [] : holders.map(([name]) => name).reverse();
   }
 
-  useTemplate(section: Section): void {
-    for (const read of readsOfSection(section)) this.use(read, section.whereIs(read.line));
+  useTemplate(section: Section): Read[] {
+    const reads = readsOfSection(section);
+    for (const read of reads) this.use(read, section.whereIs(read.line));
+    return reads;
   }
 
   /** For a template that stands in the config itself. */

@@ -16,6 +16,7 @@ import { resolveModel } from './models.js';
 import { faultAt, readText, Source } from './source.js';
 
 export const CONFIG_FILE = 'pipeline.config.yaml';
+const DATASET_NAME = /\.(jsonl|csv|tsv|xlsx|parquet|gz)$/i;
 
 interface Opened {
   file: string;
@@ -47,6 +48,7 @@ export class Parts {
     const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, CONFIG_FILE) : path;
     if (outer.some((other) => resolve(other.file) === resolve(file)))
       throw faultAt(where, `${file} would run within itself.`);
+    if (DATASET_NAME.test(file)) throw faultAt(where, `${file} is a dataset. The pipeline comes before the input.`);
     const root = Source.parse(file, readText(file, where), { env });
     const config = root.check(pipelineConfig);
     root.at('rag_config').check(ragConfig.optional());

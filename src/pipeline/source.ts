@@ -51,12 +51,11 @@ export class Source {
     const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
     const [error] = document.errors;
     if (error) {
-      const hint = /\{\{/.test(text.split('\n')[lineOf(error.pos[0]) - firstLine] ?? '')
-        ? ' Put a value with {{ in quotes.'
-        : '';
+      const hint = hintFor(text.split('\n')[lineOf(error.pos[0]) - firstLine] ?? '', error.message);
       throw faultAt(`${name}:${lineOf(error.pos[0])}`, `this is not valid YAML: ${error.message}.${hint}`);
     }
     const file = { name, document, lineOf };
+    refuseTags(file);
     if (env) fillVariables(file, env);
     return new Source(file, [], plainValue(file));
   }
@@ -125,6 +124,27 @@ export class Source {
     if (last === undefined) return 'the file';
     return typeof last === 'number' ? `item ${last + 1} of "${String(parent)}"` : `"${String(last)}"`;
   }
+}
+
+function hintFor(line: string, message: string): string {
+  if (line.includes('{{')) return ' Put a value with {{ in quotes.';
+  if (/:\s+\*/.test(line)) return ' Put a value that starts with * in quotes.';
+  return /without - indicator|same column|compact mappings/.test(message)
+    ? ' Check the indentation, and put a value that holds ": " in quotes.'
+    : '';
+}
+
+/** YAML takes a leading ! for a tag and drops it, so `when: ! urgent` would mean its opposite. */
+function refuseTags({ name, document, lineOf }: YamlFile): void {
+  visit(document, {
+    Scalar(_, { tag, range }) {
+      if (tag?.startsWith('!'))
+        throw faultAt(
+          `${name}:${lineOf(range?.[0] ?? 0)}`,
+          'YAML would drop the ! that starts this value. In an expression write "not", and put other text in quotes.',
+        );
+    },
+  });
 }
 
 const kinds: Record<string, string> = {

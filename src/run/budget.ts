@@ -12,7 +12,7 @@ export function checkPrices(bundle: Bundle, budgetUsd: number | undefined): stri
   return bundle.models
     .filter(({ price }) => !price)
     .map(({ name }) => {
-      const fix = `Give its price in the pipeline: models: { ${JSON.stringify(name)}: { price: { input_per_mtok: …, output_per_mtok: … } } }`;
+      const fix = `Check its spelling, or give its price in the pipeline: models: { ${JSON.stringify(name)}: { price: { input_per_mtok: …, output_per_mtok: … } } }`;
       if (budgetUsd === undefined) return `No price is known for "${name}", so the cost will be unknown. ${fix}`;
       throw new RowmillError('unknown_price', `No price is known for "${name}", so a budget cannot be kept. ${fix}`);
     });

@@ -59,21 +59,19 @@ function lockOf(store: Store, run: Run): Lock {
 
 function find(store: Store, { runs, keys, lines }: Erasure): { erased: Erased; replies: number[] } {
   const all = storedRuns(store);
-  function lookUp(wanted: string, lineIn: (records: Records) => number | undefined): RecordAddress[] {
+  function lookUp(wanted: string, lineIn: (records: Records) => number | undefined, hint = ''): RecordAddress[] {
     const found = (runs ?? all).flatMap((run) => {
       const line = lineIn(new Records(store, run));
       return line === undefined ? [] : { run: run.seq, line };
     });
     if (found.length > 0) return found;
     const where = runs ? `run ${runs.map(({ id }) => id).join(' or ')}` : `any run in ${store.dir}`;
-    throw new RowmillError(
-      'unknown_record',
-      `There is no record ${wanted} in ${where}, so nothing was erased. Only a pipeline with a "key" gives its records keys, and an erased record has none.`,
-    );
+    throw new RowmillError('unknown_record', `There is no record ${wanted} in ${where}, so nothing was erased.${hint}`);
   }
 
+  const keyHint = ' Only a pipeline with a "key" gives its records keys, and an erased record has none.';
   const addresses = withCopies(store, [
-    ...keys.flatMap((key) => lookUp(`with the key "${key}"`, (records) => records.lineOfKey(key))),
+    ...keys.flatMap((key) => lookUp(`with the key "${key}"`, (records) => records.lineOfKey(key), keyHint)),
     ...lines.flatMap((line) => lookUp(`at line ${line}`, (records) => records.at(line)?.line)),
   ]);
   const records = all.flatMap(({ seq, id, pipelineName }) =>

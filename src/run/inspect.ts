@@ -81,7 +81,10 @@ function findRecord(store: Store, run: Run, which: { line: number } | { key: str
   const line = 'key' in which ? records.lineOfKey(which.key) : which.line;
   const record = line === undefined ? undefined : records.at(line);
   if (record) return record;
-  const hint = 'key' in which && !bundleOf(store, run).key ? ' Its pipeline names no key, so give a line number.' : '';
-  const wanted = 'key' in which ? `with the key "${which.key}"` : `at line ${which.line}`;
-  throw new RowmillError('unknown_record', `Run ${run.id} has no record ${wanted}.${hint}`);
+  const { key } = bundleOf(store, run);
+  const wanted =
+    'key' in which
+      ? `with the key "${which.key}".${key ? '' : ' Its pipeline names no key, so give a line number.'}`
+      : `at line ${which.line}. Lines are those of the input file, a header included.${key ? ` To go by "${key}", give --key VALUE.` : ''}`;
+  throw new RowmillError('unknown_record', `Run ${run.id} has no record ${wanted}`);
 }

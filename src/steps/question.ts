@@ -64,8 +64,14 @@ export async function loadQuestion(config: QuestionConfig, loader: StepLoader): 
     .map((name): [string, string[]] => [name, names.mayHold(name)])
     .filter(([, holders]) => holders.length > 0);
   const scope = borrowed.reduce((inner, [name]) => inner.with(name), names);
-  for (const section of [system, user]) scope.useTemplate(section);
+  const reads = [system, user].flatMap((section) => scope.useTemplate(section));
   if (config.images) scope.useExpression(source.at('images'));
+  else if (reads.length === 0) {
+    const name = /\{\s*(\w+)\s*\}/.exec(user.text)?.[1] ?? 'text';
+    loader.warn(
+      `${user.whereIs(0)}: this prompt has no variable, so it is the same for every record. Write a field as {{ ${name} }}.`,
+    );
+  }
 
   const temperature = config.temperature ?? defaults?.temperature ?? undefined;
   if (temperature && !takesTemperature(model)) {

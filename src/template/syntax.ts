@@ -67,7 +67,11 @@ export function parseTemplate(source: string): SyntaxOf<'Root'> {
   } catch (error) {
     const reason = error instanceof TypeError ? 'it ends too early' : messageOf(error).replace(/^parse\w+: /, '');
     const line = (error as { lineno?: number }).lineno ?? source.split('\n').length;
-    throw new TemplateError(reason.replace('expected variable end', 'expected an operator or "}}"'), line - 1);
+    const spaced = /\{\{\s*(\w+(?: \w+)+)\s*\}\}/.exec(source.split('\n')[line - 1] ?? '')?.[1];
+    const hint = spaced
+      ? `. A name has no spaces: a column "${spaced}" is ${spaced.toLowerCase().replaceAll(' ', '_')}`
+      : '';
+    throw new TemplateError(reason.replace('expected variable end', `expected an operator or "}}"${hint}`), line - 1);
   }
 }
 

@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { listEvaluations, pinBaseline } from '../../src/index.js';
 import { isJudge, judged, receiver } from '../support/judging.js';
-import { asked, backends, project, texts, until } from '../support/project.js';
+import { asked, backends, labelSchema, project, texts, until } from '../support/project.js';
 
 describe.each(backends)('evaluations, %s', (backend) => {
   it('asks afresh each time, and tells noise from a regression against the first pass', async () => {
@@ -157,4 +157,20 @@ it.each([
   [{ checks: [{ regex: '(' }] }, /Invalid regular expression/],
 ])('refuses the eval_config %o', async (evaluation, message) => {
   await expect((await judged('in-process', { evaluation })).check()).rejects.toThrow(message);
+});
+
+it("takes a table's expected.STEP.FIELD, shows an output of another shape, and compares no edited case", async () => {
+  const app = await project('in-process', {
+    steps: [{ output_schema: labelSchema }, { name: 'other', output_schema: labelSchema }],
+    simulator: { respond: () => ({ text: '{"label":"a"}' }) },
+  });
+  const evaluate = (table) => {
+    app.write('cases.csv', table);
+    return app.cli('eval', 'pipeline', '--cases', 'cases.csv');
+  };
+  expect((await evaluate('id,text,expected.answer.label,expected.other.label\nc,hi,a,a\n')).code).toBe(0);
+  const { code, stderr } = await evaluate('id,text,expected.label\nc,hi,a\n');
+  expect(code).toBe(5);
+  expect(stderr).toContain('label is missing, not "a". The output is {"answer":{"label":"a"},');
+  expect(stderr).toContain('No case could be compared');
 });

@@ -71,6 +71,17 @@ it('reads a folder of mixed files as one dataset, and takes its failures back', 
   expect(app.rows('again.jsonl')).toEqual([{ n: '3', text: 'bad', answer: 'now' }]);
 });
 
+it('sends an unreadable row of a table back to its own file, and numbers lines as that file does', async () => {
+  const app = await project('in-process');
+  app.write('in.csv', 'n,text\n1,a\n2,b, c\n3,d\n');
+  const { stderr } = await app.cli('run', 'pipeline', 'in.csv', '-o', 'out.jsonl');
+  expect(stderr).toContain('Mend those lines of the input.');
+  await expect(app.inspect(1)).rejects.toThrow('a header included');
+  await expect(app.run({ input: app.path('out.failed.jsonl'), output: app.path('again.jsonl') })).rejects.toThrow(
+    'Mend it in the file that it came from',
+  );
+});
+
 it('works in a pipe', async () => {
   const app = await project('in-process', { simulator: { respond: () => ({ text: 'ok' }) } });
   const { child, ended } = app.start(['run', 'pipeline', '-', '-o', '-', '--output-format', 'tsv']);

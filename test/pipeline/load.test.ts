@@ -30,7 +30,15 @@ describe('a fault in a pipeline names its file, its line and the fix', () => {
     [`${head}    type: magic`, {}, /p\.yaml:6: "type" must be one of model, code/],
     [`${head}    fallback: 1`, {}, /p\.yaml:6: .*on_error: continue/],
     [`${head}    when: stars = 2`, {}, /p\.yaml:6: .*compare with ==/],
-    [`${head}   when: x`, {}, /p\.yaml:6: this is not valid YAML/],
+    [`${head}    when: ! urgent`, {}, /p\.yaml:6: YAML would drop the !.*write "not"/],
+    [`${head}    when: !urgent`, {}, /p\.yaml:6: YAML would drop the !/],
+    [`${head}   when: x`, {}, /p\.yaml:6: this is not valid YAML.*indentation/],
+    [`${head}eval_config:\n  schedule: * * * * *`, {}, /p\.yaml:7: .*starts with \* in quotes/],
+    [`${head}eval_config:\n  schedule: */5 * * * *`, {}, /p\.yaml:7: .*starts with \* in quotes/],
+    [`${head}    output_schema: { trade: string }`, {}, /p\.yaml:6: .*Fields are written as .*"properties"/],
+    [`${head}    output_schema: { type: bool }`, {}, /p\.yaml:6: .*boolean, array, object or null, not bool/],
+    [`${head}  - { name: b, pipeline: in.csv }`, { 'in.csv': 'a,b' }, /in\.csv is a dataset/],
+    [head, { 'a.md': 'One\n{{ Ticket No }}' }, /a\.md:2: .*a column "Ticket No" is ticket_no/],
     [`${head}    model: again`, {}, /p\.yaml:6: .*must be unique/],
     [`${head}  - { name: a, prompt: a.md, model: m }`, {}, /p\.yaml:6: .*also that of "a"/],
     [`${head}  - { name: b, prompt: a.md }`, {}, /p\.yaml:6: this step names no model/],
@@ -97,6 +105,13 @@ describe('a pipeline', () => {
   it('fills in variables, numbers too', async () => {
     const yaml = `${head}models:\n  gpt-4o-mini:\n    rpm: ${variable('RPM:-5')}\n    tpm: ${variable('TPM:-5')}`;
     expect((await load(yaml, {}, { RPM: '60' })).bundle.models[0].limits).toMatchObject({ rpm: 60, tpm: 5 });
+  });
+
+  it('warns of a prompt that is the same for every record', async () => {
+    const warningsOf = async (prompt, more = '') => (await load(head + more, { 'a.md': prompt })).warnings;
+    expect(await warningsOf('## User\nClassify {body}')).toEqual([expect.stringMatching(/a\.md:2: .*\{\{ body \}\}/)]);
+    expect(await warningsOf('## System\n{{ body }}\n## User\nClassify it')).toEqual([]);
+    expect(await warningsOf('Describe it', '    images: photo')).toEqual([]);
   });
 
   it('warns of a price typed per token', async () => {
