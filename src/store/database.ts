@@ -1,7 +1,18 @@
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
-import { messageOf, RowmillError } from '../errors.js';
+import { fileFaultOf, messageOf, RowmillError } from '../errors.js';
 
 export type Parameter = string | number | Uint8Array | null;
+
+/** SQLite says "full" only for some writes that find no room, and "I/O error" for the others and for a quota. */
+export function lacksRoom(error: unknown): boolean {
+  return /disk (is full|I\/O error)/.test(fileFaultOf(error));
+}
+
+export function cannotWrite(label: string, error: unknown): RowmillError {
+  const fix = lacksRoom(error) ? 'see that the disk has room' : 'mend that';
+  const message = `Cannot write to ${label}: ${fileFaultOf(error)}. What it holds is safe: ${fix}, then run the same command again.`;
+  return new RowmillError('storage', message, { cause: error });
+}
 
 /** A SQLite connection that keeps its statements. Several processes may have the file open. */
 export class Database {
@@ -49,8 +60,7 @@ export class Database {
     } catch (error) {
       if (this.db.isTransaction) this.db.exec('ROLLBACK');
       if (!/disk|readonly|locked/.test(messageOf(error)) || error instanceof RowmillError) throw error;
-      const message = `Cannot write to ${this.label}: ${messageOf(error)}. What it holds is safe: mend that, then run the same command again.`;
-      throw new RowmillError('storage', message, { cause: error });
+      throw cannotWrite(this.label, error);
     }
   }
 

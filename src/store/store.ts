@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { fileFaultOf, RowmillError } from '../errors.js';
-import { Database } from './database.js';
+import { cannotWrite, Database, lacksRoom } from './database.js';
 import { migrations } from './schema.js';
 
 export const WRITE_WITHIN_MS = 60_000;
@@ -22,6 +22,7 @@ export class Store extends Database {
       return Store.at(join(dir, 'store.db'), dir);
     } catch (error) {
       if (error instanceof RowmillError) throw error;
+      if (lacksRoom(error)) throw cannotWrite(`the store in ${dir}`, error);
       throw new RowmillError(
         'bad_argument',
         `Cannot open the store in ${dir}: ${fileFaultOf(error)}. Name another folder with --state.`,
