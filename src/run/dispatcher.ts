@@ -74,7 +74,9 @@ export class Dispatcher {
     const fresh: Job[] = [];
     const live = [...this.live.values()];
     if (live.some(({ isAlone }) => isAlone) || (this.backlog.hasSuspects && !this.isIdle)) return;
-    let room = Math.max(FEWEST_WAITING_JOBS, 2 * this.workers.size) - live.filter(({ worker }) => !worker).length;
+    // Runs share the workers in proportion to the records that each has waiting, so one with small jobs queues more.
+    const window = Math.max(FEWEST_WAITING_JOBS, 2 * this.workers.size) * Math.floor(MAX_JOB_RECORDS / this.jobSize);
+    let room = window - live.filter(({ worker }) => !worker).length;
     let held = live.reduce((sum, { characters }) => sum + characters, 0);
 
     while (room-- > 0 && held < MAX_LIVE_CHARACTERS) {
