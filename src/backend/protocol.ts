@@ -29,6 +29,8 @@ export interface Job {
   run: string;
   bundleHash: string;
   records: InputRecord[];
+  /** The worker runs no other job, of any run or queue, beside this one. */
+  isExclusive?: boolean;
   trace?: JobTrace;
 }
 

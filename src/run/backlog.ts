@@ -57,6 +57,11 @@ export class Backlog {
     return (this.losses.get(line) ?? 0) >= LOSSES_TO_SUSPECT;
   }
 
+  /** One more loss will fail it. */
+  isOnLastChance(line: number): boolean {
+    return this.losses.get(line) === LOSSES_TO_BLAME - 1;
+  }
+
   /** Notes that a worker died holding this record. Returns true when the record must be the cause. */
   blame(line: number): boolean {
     const losses = (this.losses.get(line) ?? 0) + 1;

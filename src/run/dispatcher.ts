@@ -69,7 +69,7 @@ export class Dispatcher {
     return this.live.has(job);
   }
 
-  /** A suspect runs with nothing beside it, so that another death can only be its doing. */
+  /** A suspect goes out alone. At last it gets a worker to itself, so that another death can only be its doing. */
   fill(): void {
     const fresh: Job[] = [];
     const live = [...this.live.values()];
@@ -86,7 +86,9 @@ export class Dispatcher {
       const id = `${this.run.id}-${this.session}-${++this.jobsIssued}`;
       const characters = records.reduce((sum, { raw }) => sum + raw.length, 0);
       this.live.set(id, { id, lines: new Set(records.map(({ line }) => line)), characters, isAlone, silentTicks: 0 });
-      fresh.push({ version: PROTOCOL_VERSION, id, run: this.run.id, bundleHash: this.run.bundleHash, records });
+      const job = { version: PROTOCOL_VERSION, id, run: this.run.id, bundleHash: this.run.bundleHash, records };
+      const isExclusive = isAlone && records.some(({ line }) => this.backlog.isOnLastChance(line));
+      fresh.push(isExclusive ? { ...job, isExclusive } : job);
       held += characters;
       if (isAlone) break;
     }
@@ -103,6 +105,8 @@ export class Dispatcher {
   heardOf(id: string, worker: string): void {
     const job = this.live.get(id);
     if (job?.worker === worker) job.silentTicks = 0;
+    // A worker may hold a job for a while before it claims it.
+    if (job) job.wasMissing = false;
   }
 
   end(id: string, line: number, ending: Ending): void {

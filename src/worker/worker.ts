@@ -48,6 +48,8 @@ export class Worker {
   private readonly senders: Senders;
   private readonly presence: Presence;
   private readonly recordsHeld = { enrich: 0, eval: 0 };
+  /** The latest job that must have this worker to itself. */
+  private exclusive: Promise<void> = Promise.resolve();
   private ticker?: NodeJS.Timeout;
   private requestsMade = 0;
   private recordsTaken = 0;
@@ -107,6 +109,7 @@ export class Worker {
   private async takeJobs(queue: QueueName, consumer: JobConsumer): Promise<void> {
     while (!this.isStopping) {
       try {
+        await this.exclusive;
         const delivery = this.hasRoom(queue) ? await consumer.take() : await this.roomMade.next();
         if (delivery) await this.accept(queue, delivery);
         // By the next turn, the records under way have taken the slots that they need.
@@ -124,7 +127,9 @@ export class Worker {
     if (this.isStopping) return finish();
     const link = this.linkTo(job.run);
     const signal = link.begin(job.id);
-    const claimed = this.claim(queue, job, link);
+    // A job is claimed only when its turn has come, so that it is not blamed for a death before that.
+    const turn = job.isExclusive ? Promise.all(this.working) : this.exclusive;
+    const claimed = turn.then(() => this.claim(queue, job, link));
     const done = claimed
       .then((pipeline) => pipeline && this.runJob(queue, job, pipeline, link, signal))
       .then(() => {
@@ -133,6 +138,7 @@ export class Worker {
       })
       .finally(() => this.working.delete(done));
     this.working.add(done);
+    if (job.isExclusive) this.exclusive = done;
     await endsWithin(claimed, link.patienceMs);
   }
 

@@ -144,6 +144,21 @@ describe('on BullMQ', () => {
     expect(json()).toMatchObject({ records: { succeeded: 5 }, failures: [{ line: 3, category: 'worker_crashed' }] });
   });
 
+  it('does not blame a record, here one being judged, that was only beside the killer each time', async () => {
+    const code = `export default ({ text }) => text === 'record 1' ? 'lived' : new Promise(() => setTimeout(() => process.kill(process.pid, 'SIGKILL'), 300));`;
+    const app = await project('BullMQ', {
+      records: texts(2),
+      steps: [{ code }],
+      config: { eval_config: { evaluator_prompt: 'judge.md', eval_model: 'gpt-4o-mini' } },
+      simulator: { latencyMs: 600 },
+    });
+    app.write('pipeline/judge.md', 'Score {{ output }} for {{ input }}');
+    expect((await app.cli(...runCommand, '--json', '--workers', '1')).json()).toMatchObject({
+      failures: [{ line: 2, category: 'worker_crashed' }],
+      eval: { passed: 1, unscored: 0 },
+    });
+  });
+
   it('lets a worker that is told to stop finish its calls and hand back the rest', async () => {
     const { app, hold, expectAsClean } = await underWay('BullMQ');
     const leaving = await app.startWorker('--concurrency', String(CONCURRENCY));
