@@ -17,27 +17,29 @@ interface Signs {
  */
 export class Health {
   private readonly models = new Map<string, Signs>();
+  /** A little-used model has too few calls in flight to show an outage by itself. */
+  private readonly together: Signs = { lastAnswered: 0, failed: [] };
 
   answered(model: string, callId: number): void {
-    const signs = this.signsOf(model);
-    signs.lastAnswered = Math.max(signs.lastAnswered, callId);
-    signs.downSince = undefined;
+    for (const signs of [this.signsOf(model), this.together]) {
+      signs.lastAnswered = Math.max(signs.lastAnswered, callId);
+      signs.downSince = undefined;
+    }
   }
 
   failed(model: string, callId: number): void {
-    const signs = this.signsOf(model);
-    signs.failed = [...signs.failed, callId].sort((a, b) => b - a).slice(0, FAILURES_IN_A_ROW);
+    for (const signs of [this.signsOf(model), this.together])
+      signs.failed = [...signs.failed, callId].sort((a, b) => b - a).slice(0, FAILURES_IN_A_ROW);
   }
 
   seemsDown(model: string): boolean {
-    const { failed, lastAnswered } = this.signsOf(model);
-    return failed.length === FAILURES_IN_A_ROW && failed.every((callId) => callId > lastAnswered);
+    return showsOutage(this.signsOf(model)) || showsOutage(this.together);
   }
 
   /** Whether a call that has a fallback should go straight to it. One is let through now and then, to see if the model is back. */
   isSpared(model: string): boolean {
-    if (!this.seemsDown(model)) return false;
     const signs = this.signsOf(model);
+    if (!showsOutage(signs)) return false;
     signs.probedAt ??= Date.now();
     if (Date.now() - signs.probedAt < PROBE_EVERY_MS) return true;
     signs.probedAt = Date.now();
@@ -55,4 +57,8 @@ export class Health {
     this.models.set(model, signs);
     return signs;
   }
+}
+
+function showsOutage({ failed, lastAnswered }: Signs): boolean {
+  return failed.length === FAILURES_IN_A_ROW && failed.every((callId) => callId > lastAnswered);
 }

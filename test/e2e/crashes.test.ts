@@ -75,6 +75,27 @@ describe.each(backends)('a killed producer, %s', (backend) => {
   });
 });
 
+it('fails no record in an outage that finds only one call of a little-used model in flight', async () => {
+  let [isDown, failures] = [false, 0];
+  const app = await project('in-process', {
+    records: texts(30),
+    steps: [{ retry_config: { backoff_seconds: 30 } }, { name: 'rare', when: 'text == "record 1"', model: 'gpt-4o' }],
+    simulator: {
+      async respond({ model }) {
+        isDown ||= model === 'gpt-4o';
+        if (!isDown) return undefined;
+        if (model === 'gpt-4o') await until(() => failures >= 8);
+        failures++;
+        return { fault: 'server_error' };
+      },
+    },
+  });
+  expect(await app.run({ concurrency: 3, patienceSeconds: 0 })).toMatchObject({
+    pause_reason: 'provider',
+    records: { failed: 0 },
+  });
+});
+
 describe('on BullMQ', () => {
   it("takes back a killed worker's records, within the cap", async () => {
     const { app, hold, expectAsClean, cleanCost } = await underWay('BullMQ');
