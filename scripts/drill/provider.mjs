@@ -1,5 +1,5 @@
 // The simulator over HTTP, with a log of every call that it billed.
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter, on, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startSimulator } from '../../dist/src/index.js';
 import { refusals } from '../../dist/src/simulator/faults.js';
@@ -49,15 +49,11 @@ export async function startProvider() {
     ...simulator,
     billed: [],
     isSlow: false,
-    /** Once the simulator has had `count` requests, gives the worker that sends the next. */
-    senderAfter: (count) =>
-      new Promise((resolve) =>
-        events.on('request', function look(worker) {
-          if (simulator.bill().requests <= count) return;
-          events.off('request', look);
-          resolve(worker);
-        }),
-      ),
+    /** After `count` more requests, gives the worker that sends the next. */
+    async senderAfter(count) {
+      const last = simulator.bill().requests + count;
+      for await (const [worker] of on(events, 'request')) if (simulator.bill().requests > last) return worker;
+    },
     /** Answers with `fault` for `count` requests, or for `seconds` from the first. Resolves when it has met one. */
     async spoil(fault, { count = Number.POSITIVE_INFINITY, seconds = Number.POSITIVE_INFINITY }) {
       spell = { fault, left: count, until: Number.POSITIVE_INFINITY };

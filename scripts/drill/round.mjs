@@ -39,7 +39,7 @@ class Round {
     rig.startProducer();
 
     for (const fault of plan.schedule) await this.inflict(fault);
-    const ending = await this.whileRunning();
+    const ending = await this.whileRunning(() => rig.producer.ended);
     checkExit(ending, 0);
 
     const [receipt, bill] = [JSON.parse(ending.stdout), await rig.provider.settledBill()];
@@ -65,8 +65,8 @@ class Round {
   async inflict({ kind, afterRequests, ...form }) {
     const { rig } = this;
     let victim;
-    for (let count = rig.provider.bill().requests + afterRequests; !victim; ) {
-      const sender = await this.whileRunning(rig.provider.senderAfter(count));
+    while (!victim) {
+      const sender = await this.whileRunning(() => rig.provider.senderAfter(afterRequests));
       if (typeof sender !== 'string') checkExit(sender, `a fault still to come (${kind})`);
       victim = rig.workers.get(sender);
     }
@@ -75,15 +75,15 @@ class Round {
     rig.provider.isSlow = true;
     const striking = faults[kind].strike({ rig, victim, ...form });
     // A fault of the provider's waits for a request, which a paused run would never send.
-    const excuse = await (form.fault ? this.whileRunning(striking) : striking);
+    const excuse = await (form.fault ? this.whileRunning(() => striking) : striking);
     rig.provider.isSlow = false;
     if (excuse?.most) this.excuses.push({ kind, from, to: performance.now(), ...excuse });
   }
 
-  /** Waits for `event`, or for the producer's end. A pause for the first cap is checked, and the cap raised. */
-  async whileRunning(...event) {
+  /** Waits for what `wait` gives, or for the producer's end. A pause for the first cap is checked, and the cap raised. */
+  async whileRunning(wait) {
     const { rig } = this;
-    const result = await Promise.race([rig.producer.ended, ...event]);
+    const result = await Promise.race([rig.producer.ended, wait()]);
     if (result?.code !== 4 || this.capUsed) return result;
     const [receipt, bill] = [JSON.parse(result.stdout), await rig.provider.settledBill()];
     promise(receipt.pause_reason === 'budget', `The run paused: ${receipt.pause_message}`);
@@ -92,7 +92,7 @@ class Round {
     this.log(`${Math.round(performance.now())} ms, request ${bill.requests}: paused for the budget`);
     rig.cap = this.lastCap;
     rig.startProducer();
-    return this.whileRunning(...event);
+    return this.whileRunning(wait);
   }
 
   /** Rejects if a worker ends that nobody killed, or if the run is stuck. */
