@@ -14,6 +14,9 @@ export function cannotWrite(label: string, error: unknown): RowmillError {
   return new RowmillError('storage', message, { cause: error });
 }
 
+/** An unsynced commit survives the death of the process, but a power cut only after `Store.sync`. */
+export type Durability = 'synced' | 'unsynced';
+
 /** A SQLite connection that keeps its statements. Several processes may have the file open. */
 export class Database {
   private readonly statements = new Map<string, StatementSyncInstance>();
@@ -22,7 +25,7 @@ export class Database {
   constructor(
     private readonly db: DatabaseSyncInstance,
     /** Names it in messages. */
-    private readonly label: string,
+    protected readonly label: string,
   ) {}
 
   get version(): number {
@@ -50,8 +53,9 @@ export class Database {
     return this.prepared(sql).run(...parameters) as { changes: number; lastInsertRowid: number };
   }
 
-  transaction<Result>(work: () => Result): Result {
+  transaction<Result>(work: () => Result, durability: Durability = 'synced'): Result {
     try {
+      if (durability === 'unsynced') this.db.exec('PRAGMA synchronous = NORMAL');
       this.db.exec('BEGIN IMMEDIATE');
       const result = work();
       this.db.exec('COMMIT');
@@ -59,8 +63,11 @@ export class Database {
       return result;
     } catch (error) {
       if (this.db.isTransaction) this.db.exec('ROLLBACK');
-      if (!/disk|readonly|locked/.test(messageOf(error)) || error instanceof RowmillError) throw error;
-      throw cannotWrite(this.label, error);
+      throw /disk|readonly|locked/.test(messageOf(error)) && !(error instanceof RowmillError)
+        ? cannotWrite(this.label, error)
+        : error;
+    } finally {
+      if (durability === 'unsynced') this.db.exec('PRAGMA synchronous = FULL');
     }
   }
 
