@@ -1,7 +1,18 @@
 import type { DatabaseSyncInstance, StatementSyncInstance } from '@photostructure/sqlite';
-import { messageOf, RowmillError } from '../errors.js';
+import { fileFaultOf, messageOf, RowmillError } from '../errors.js';
 
 export type Parameter = string | number | Uint8Array | null;
+
+/** SQLite says "full" only for some writes that find no room, and "I/O error" for the others and for a quota. */
+export function lacksRoom(error: unknown): boolean {
+  return /disk (is full|I\/O error)/.test(fileFaultOf(error));
+}
+
+export function cannotWrite(label: string, error: unknown): RowmillError {
+  const fix = lacksRoom(error) ? 'see that the disk has room' : 'mend that';
+  const message = `Cannot write to ${label}: ${fileFaultOf(error)}. What it holds is safe: ${fix}, then run the same command again.`;
+  return new RowmillError('storage', message, { cause: error });
+}
 
 /** An unsynced commit survives the death of the process, but a power cut only after `Store.sync`. */
 export type Durability = 'synced' | 'unsynced';
@@ -14,7 +25,7 @@ export class Database {
   constructor(
     private readonly db: DatabaseSyncInstance,
     /** Names it in messages. */
-    private readonly label: string,
+    protected readonly label: string,
   ) {}
 
   get version(): number {
@@ -53,7 +64,7 @@ export class Database {
     } catch (error) {
       if (this.db.isTransaction) this.db.exec('ROLLBACK');
       throw /disk|readonly|locked/.test(messageOf(error)) && !(error instanceof RowmillError)
-        ? this.cannotWrite(error)
+        ? cannotWrite(this.label, error)
         : error;
     } finally {
       if (durability === 'unsynced') this.db.exec('PRAGMA synchronous = FULL');
@@ -70,11 +81,6 @@ export class Database {
       // Nothing is lost: the next process to open the file reads the log.
     }
     this.db.close();
-  }
-
-  protected cannotWrite(cause: unknown): RowmillError {
-    const message = `Cannot write to ${this.label}: ${messageOf(cause)}. What it holds is safe: mend that, then run the same command again.`;
-    return new RowmillError('storage', message, { cause });
   }
 
   private prepared(sql: string): StatementSyncInstance {

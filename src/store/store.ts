@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { fileFaultOf, RowmillError } from '../errors.js';
-import { Database } from './database.js';
+import { cannotWrite, Database, lacksRoom } from './database.js';
 import { migrations } from './schema.js';
 
 export const WRITE_WITHIN_MS = 60_000;
@@ -27,6 +27,7 @@ export class Store extends Database {
       return Store.at(join(dir, 'store.db'), dir);
     } catch (error) {
       if (error instanceof RowmillError) throw error;
+      if (lacksRoom(error)) throw cannotWrite(`the store in ${dir}`, error);
       throw new RowmillError(
         'bad_argument',
         `Cannot open the store in ${dir}: ${fileFaultOf(error)}. Name another folder with --state.`,
@@ -62,7 +63,7 @@ export class Store extends Database {
       this.log ??= openSync(`${this.file}-wal`, 'r+');
       await syncFile(this.log);
     } catch (error) {
-      throw this.cannotWrite(error);
+      throw cannotWrite(this.label, error);
     }
   }
 

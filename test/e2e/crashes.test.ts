@@ -75,6 +75,27 @@ describe.each(backends)('a killed producer, %s', (backend) => {
   });
 });
 
+it('fails no record in an outage that finds only one call of a little-used model in flight', async () => {
+  let [isDown, failures] = [false, 0];
+  const app = await project('in-process', {
+    records: texts(30),
+    steps: [{ retry_config: { backoff_seconds: 30 } }, { name: 'rare', when: 'text == "record 1"', model: 'gpt-4o' }],
+    simulator: {
+      async respond({ model }) {
+        isDown ||= model === 'gpt-4o';
+        if (!isDown) return undefined;
+        if (model === 'gpt-4o') await until(() => failures >= 8);
+        failures++;
+        return { fault: 'server_error' };
+      },
+    },
+  });
+  expect(await app.run({ concurrency: 3, patienceSeconds: 0 })).toMatchObject({
+    pause_reason: 'provider',
+    records: { failed: 0 },
+  });
+});
+
 describe('on BullMQ', () => {
   it("takes back a killed worker's records, within the cap", async () => {
     const { app, hold, expectAsClean, cleanCost } = await underWay('BullMQ');
@@ -142,6 +163,21 @@ describe('on BullMQ', () => {
     const { code: exit, json } = await app.cli(...runCommand, '--json', '--workers', '1');
     expect(exit).toBe(3);
     expect(json()).toMatchObject({ records: { succeeded: 5 }, failures: [{ line: 3, category: 'worker_crashed' }] });
+  });
+
+  it('does not blame a record, here one being judged, that was only beside the killer each time', async () => {
+    const code = `export default ({ text }) => text === 'record 1' ? 'lived' : new Promise(() => setTimeout(() => process.kill(process.pid, 'SIGKILL'), 300));`;
+    const app = await project('BullMQ', {
+      records: texts(2),
+      steps: [{ code }],
+      config: { eval_config: { evaluator_prompt: 'judge.md', eval_model: 'gpt-4o-mini' } },
+      simulator: { latencyMs: 600 },
+    });
+    app.write('pipeline/judge.md', 'Score {{ output }} for {{ input }}');
+    expect((await app.cli(...runCommand, '--json', '--workers', '1')).json()).toMatchObject({
+      failures: [{ line: 2, category: 'worker_crashed' }],
+      eval: { passed: 1, unscored: 0 },
+    });
   });
 
   it('lets a worker that is told to stop finish its calls and hand back the rest', async () => {
