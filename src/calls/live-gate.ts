@@ -11,8 +11,7 @@ import { shorten } from '../words.js';
 import { type Call, type ChatPlan, type Gate, type RetryPolicy, type Service, textOf } from './gate.js';
 import type { Sent } from './gathering.js';
 import { addressOfImage, withImageData } from './images.js';
-import type { Sender, Senders } from './senders.js';
-import { exchangeOf } from './senders.js';
+import { exchangeOf, type Sender, type Senders } from './senders.js';
 import type { Slots } from './slots.js';
 
 const LONGEST_BACKOFF_MS = 60_000;

@@ -1,6 +1,5 @@
 import type { Outcome } from '../backend/protocol.js';
-import type { Call, Service } from '../calls/gate.js';
-import { textOf } from '../calls/gate.js';
+import { type Call, type Service, textOf } from '../calls/gate.js';
 import type { Environment } from '../environment.js';
 import type { HttpBody } from '../http/config.js';
 import type { WebRequest } from '../http/request.js';

@@ -4,12 +4,10 @@ import { type Edge, END, type Graph, GraphError, type Node, PARKED, type Reducer
 import { reducers } from '../graph/reducers.js';
 import { runGraph } from '../graph/run-graph.js';
 import { isObject, type JsonObject, parseJson, toJson } from '../json.js';
-import type { CheapReply } from '../steps/step-type.js';
-import { type Action, Notes, type RecordContext, type StepCompiler } from '../steps/step-type.js';
+import { type Action, type CheapReply, Notes, type RecordContext, type StepCompiler } from '../steps/step-type.js';
 import { compileExpression } from '../template/expression.js';
 import { follow, isTruthy, present, structure, toList } from '../template/values.js';
-import type { Bundle, SequenceSpec, StepSpec } from './bundle.js';
-import { type Field, type Route, routesOf } from './bundle.js';
+import { type Bundle, type Field, type Route, routesOf, type SequenceSpec, type StepSpec } from './bundle.js';
 import { blaming, compileStep, resultOf, scopeAfter } from './compile-step.js';
 import { variableFor } from './names.js';
 

@@ -1,6 +1,5 @@
 import { JUDGE_STEP } from '../evals/config.js';
-import type { Bundle, SequenceSpec, StepSpec } from './bundle.js';
-import { routesOf } from './bundle.js';
+import { type Bundle, routesOf, type SequenceSpec, type StepSpec } from './bundle.js';
 
 export interface DiagramNode {
   /** The step's full name, as the ledger has it. */

@@ -1,7 +1,6 @@
 import type { MatchLogic, ModelInfo, ModelPrice, PriceCalculation } from '@pydantic/genai-prices';
 import type { Price, Rates } from '../calls/price.js';
-import type { Endpoint } from '../providers/provider.js';
-import { tokenClasses } from '../providers/provider.js';
+import { type Endpoint, tokenClasses } from '../providers/provider.js';
 
 /** The published price of a model, or nothing where it would be a guess. */
 export async function listPriceOf(

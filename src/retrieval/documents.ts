@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, join, sep } from 'node:path';
 import { Dataset, datasetFile } from '../dataset/dataset.js';
-import type { ReadOptions, Row } from '../dataset/shapes.js';
-import { MAX_RECORD_BYTES } from '../dataset/shapes.js';
+import { MAX_RECORD_BYTES, type ReadOptions, type Row } from '../dataset/shapes.js';
 import { Failure, fileFaultOf, RowmillError } from '../errors.js';
 import { ExactNumber, type JsonObject } from '../json.js';
 import type { Listeners } from '../run/events.js';

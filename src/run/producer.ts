@@ -1,18 +1,16 @@
 import type { Backend, Letter } from '../backend/backend.js';
-import type { InputRecord } from '../backend/protocol.js';
-import { type Request, TICK_MS, type Wait } from '../backend/protocol.js';
-import { batchReportOf, waveInWords } from '../batches/report.js';
+import { type InputRecord, type Request, TICK_MS, type Wait } from '../backend/protocol.js';
 import { Waves } from '../batches/waves.js';
 import type { Environment } from '../environment.js';
 import { hashOf } from '../hash.js';
 import type { Bundle } from '../pipeline/bundle.js';
 import type { Durability } from '../store/database.js';
 import { Records, type Result } from '../store/records.js';
-import type { PauseReason } from '../store/runs.js';
-import { pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
+import { type PauseReason, pendingOf, type Run, requestFor, saveRun, saveTotals } from '../store/runs.js';
 import type { Store } from '../store/store.js';
 import { noteMoment } from '../store/vitals.js';
 import { count } from '../words.js';
+import { bottleneckOf } from './bottleneck.js';
 import { Brake, type Halt } from './brake.js';
 import { Calibration, ruleFor } from './calibration.js';
 import { Desk } from './desk.js';
@@ -332,26 +330,17 @@ export class Producer {
   }
 
   private waitingFor(): Wait {
-    const { backend, run } = this.setup;
+    const { store, run, backend } = this.setup;
     const [running, judging] = this.dispatchers;
-    const workers = [...running.workers, ...judging.workers];
-    if (!backend.isConnected) return { kind: 'redis', words: 'Redis to come back' };
-    if (this.brake.waitingFor) return this.brake.waitingFor;
-    if (run.totals.batched > 0 && this.isStalled) {
-      const open = batchReportOf(this.setup.store, run)?.waves.filter((wave) => wave.open.length > 0) ?? [];
-      return { kind: 'batch', words: open.map(waveInWords).join(' and ') || 'a batch to be sent' };
-    }
-    const awaitsJudge = !judging.isIdle && (running.isIdle || this.quality.isHoldingBulk);
-    if (awaitsJudge && judging.workers.size === 0 && running.isIdle)
-      return { kind: 'judge', words: 'a worker on the eval queue' };
-    if (workers.length === 0) return { kind: 'workers', words: 'workers' };
-    const limit = workers.map((worker) => this.workersWait.get(worker)).find(Boolean);
-    if (limit) return limit;
-    if (this.desk.isHoldingForBudget) return { kind: 'budget', words: 'room in the budget' };
-    if (awaitsJudge) return { kind: 'judge', words: 'the judge' };
-    return {
-      kind: 'replies',
-      words: run.totals.open > 0 ? count(run.totals.open, 'reply', 'replies') : 'retries and code steps',
-    };
+    return bottleneckOf(store, run, {
+      running,
+      judging,
+      workersWait: this.workersWait,
+      brakeWaits: this.brake.waitingFor,
+      isConnected: backend.isConnected,
+      isStalled: this.isStalled,
+      isHeldForJudge: this.quality.isHoldingBulk,
+      isHeldForBudget: this.desk.isHoldingForBudget,
+    });
   }
 }

@@ -16,8 +16,7 @@ import {
 import { webhookOf } from '../run/webhook.js';
 import { Store } from '../store/store.js';
 import { type Alarms, type Ring, timerAlarms } from './alarms.js';
-import type { Listed } from './catalogue.js';
-import { listPipelines } from './catalogue.js';
+import { type Listed, listPipelines } from './catalogue.js';
 import { Errands } from './errands.js';
 import { clearTransit } from './files.js';
 import { keepRuns } from './keeper.js';

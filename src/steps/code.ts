@@ -3,8 +3,7 @@ import { createContext, Script } from 'node:vm';
 import { z } from 'zod';
 import type { Reuse } from '../calls/gate.js';
 import { codeOf, Failure } from '../errors.js';
-import type { Parked } from '../graph/graph.js';
-import { PARKED } from '../graph/graph.js';
+import { PARKED, type Parked } from '../graph/graph.js';
 import { hashOf } from '../hash.js';
 import { type JsonObject, parseJson, toJson } from '../json.js';
 import { modelIdentity, modelNamed } from '../pipeline/bundle.js';
@@ -13,8 +12,7 @@ import { cache, schemaKey, timeoutSeconds } from '../pipeline/config.js';
 import { loadSchema } from '../pipeline/load-schema.js';
 import { validatorFor } from '../replies/schema.js';
 import { type ModelLine, type ModelRequest, modelLines } from './model-line.js';
-import type { StepType } from './step-type.js';
-import { callAt } from './step-type.js';
+import { callAt, type StepType } from './step-type.js';
 
 export interface StepContext {
   /** The step's name. */

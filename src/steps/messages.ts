@@ -1,7 +1,6 @@
 import type { Gate } from '../calls/gate.js';
 import { Failure } from '../errors.js';
-import type { State } from '../graph/graph.js';
-import { PARKED, type Parked, type Task } from '../graph/graph.js';
+import { PARKED, type Parked, type State, type Task } from '../graph/graph.js';
 import type { Message } from '../providers/provider.js';
 import { type Decision, isChosen, undecided } from '../retrieval/decision.js';
 import { compileExpression } from '../template/expression.js';

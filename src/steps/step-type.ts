@@ -1,8 +1,7 @@
 import type { z } from 'zod';
 import type { Call, Gate, Reuse } from '../calls/gate.js';
 import type { Environment } from '../environment.js';
-import type { Cause } from '../errors.js';
-import { causeOf, type Failure } from '../errors.js';
+import { type Cause, causeOf, type Failure } from '../errors.js';
 import type { State, Task, Walk } from '../graph/graph.js';
 import type { JsonObject } from '../json.js';
 import type { Bundle, Model, PromptVersion, SequenceSpec, StepSpec } from '../pipeline/bundle.js';

@@ -5,8 +5,7 @@ import { type Receipt, receiptOf } from '../../run/receipt.js';
 import { bundleOf, type Run } from '../../store/runs.js';
 import { Samples } from '../../store/samples.js';
 import type { Store } from '../../store/store.js';
-import type { Savings } from '../../store/tallies.js';
-import { savingsOf, type Tally } from '../../store/tallies.js';
+import { type Savings, savingsOf, type Tally } from '../../store/tallies.js';
 import { type Moment, momentsOf } from '../../store/vitals.js';
 
 const MOST_POINTS = 240;
