@@ -2,7 +2,7 @@
 import { EventEmitter, on, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startSimulator } from '../../dist/src/index.js';
-import { refusals } from '../../dist/src/simulator/faults.js';
+import { refusals } from '../../dist/src/simulator/fault-names.js';
 
 const USUAL_LATENCY_MS = 15;
 /** While a fault lasts, so that it finds calls in flight and the input does not run out. */

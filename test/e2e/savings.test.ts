@@ -88,7 +88,7 @@ it('takes confidence from the tokens of the compared field, or from the reply', 
   ).toEqual([0.7, 0.7, 0.7, null, null, null]);
 });
 
-it.each(Object.keys(cheapModels))('misses its target in at most 5%% of runs with a cheap model that is %s', (name) => {
+it.each(Object.keys(cheapModels))('misses its target in at most one run in twenty with a cheap model that is %s', (name) => {
   expect(simulateCascades(cheapModels[name], { runs: 200, records: 11_000 }).missed).toBeLessThanOrEqual(0.05);
 });
 
