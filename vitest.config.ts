@@ -10,6 +10,9 @@ export default defineConfig({
     hookTimeout: 60_000,
     // Most of the time goes to waiting for other processes.
     maxWorkers: 3,
+    // Nothing is global, so files can share the modules that a worker has loaded.
+    isolate: false,
+    unstubEnvs: true,
     projects: [
       project('main', 'test/**/*.test.ts', ['test/outside/**', 'test/reference/**']),
       // These need llama.cpp and the npm registry.

@@ -14,7 +14,7 @@ import {
   SIMULATOR_URL,
   type TextKind,
 } from './provider.js';
-import { fetchOver, httpTransport, type Transport } from './transport.js';
+import { fetchOver, type Transport } from './transport.js';
 
 /** For a batch API's small requests, and for a download's silences. */
 const BATCH_TIMEOUT_MS = 60_000;
@@ -97,7 +97,7 @@ export class Providers {
       this.simulator ??= import('../simulator/transport.js').then(({ simulatedTransport }) => simulatedTransport());
       return this.simulator;
     }
-    this.network ??= httpTransport(this.env);
+    this.network ??= import('./http-transport.js').then(({ httpTransport }) => httpTransport(this.env));
     return this.network;
   }
 }

@@ -1,7 +1,5 @@
 import { Readable } from 'node:stream';
 import { text as readText } from 'node:stream/consumers';
-import type { Dispatcher } from 'undici';
-import { type Environment, variable } from '../environment.js';
 
 export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
@@ -95,84 +93,4 @@ async function beginDownload(download: Promise<Download>, trace: Trace): Promise
   if (status >= 300) return { status, headers, text: await readText(Readable.from(chunks)) };
   trace.chunks = chunks;
   return { status, headers: new Map(), text: '' };
-}
-
-export async function httpTransport(env: Environment): Promise<Transport> {
-  const { Agent, EnvHttpProxyAgent } = await import('undici');
-  const setting = (name: string): string => variable(env, name) ?? variable(env, name.toUpperCase()) ?? '';
-  // Each step's timeout_seconds is the only deadline.
-  const options = { headersTimeout: 0, bodyTimeout: 0 };
-  const direct = new Agent(options);
-  const proxies = {
-    httpProxy: setting('http_proxy'),
-    httpsProxy: setting('https_proxy'),
-    noProxy: setting('no_proxy'),
-  };
-  const proxied = proxies.httpProxy || proxies.httpsProxy ? new EnvHttpProxyAgent({ ...options, ...proxies }) : direct;
-  const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
-  const dispatcherFor = ({ url }: HttpRequest): Dispatcher => (isLoopback(url) ? direct : proxied);
-  return {
-    send: (request, signal, trace) => dispatch(dispatcherFor(request), request, signal, trace),
-    download: (request, silenceMs) => download(dispatcherFor(request), request, silenceMs),
-    close: async () => void (await Promise.all([direct.destroy(), proxied.destroy()])),
-  };
-}
-
-async function download(dispatcher: Dispatcher, { url, ...rest }: HttpRequest, silenceMs: number): Promise<Download> {
-  const { statusCode, headers, body } = await dispatcher.request({
-    origin: url.origin,
-    path: url.pathname + url.search,
-    ...rest,
-    headersTimeout: silenceMs,
-    bodyTimeout: silenceMs,
-  });
-  const named = Object.entries(headers).map(([name, value]) => [name, String(value)] as const);
-  return { status: statusCode, headers: new Map(named), chunks: body };
-}
-
-function dispatch(
-  dispatcher: Dispatcher,
-  request: HttpRequest,
-  signal: AbortSignal,
-  trace: Trace,
-): Promise<HttpResponse> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    const headers = new Map<string, string>();
-    let status = 0;
-    let size = 0;
-    let running: Dispatcher.DispatchController | undefined;
-
-    signal.addEventListener('abort', () => {
-      trace.timedOut = true;
-      running?.abort(signal.reason);
-      reject(signal.reason);
-    });
-    const { url, method, body } = request;
-    dispatcher.dispatch(
-      { origin: url.origin, path: url.pathname + url.search, method, headers: request.headers, body },
-      {
-        onRequestStart(controller) {
-          running = controller;
-          if (signal.aborted) controller.abort(signal.reason);
-          else trace.wasSent = true;
-        },
-        onResponseStart(_controller, statusCode, received) {
-          status = statusCode;
-          for (const [name, value] of Object.entries(received)) headers.set(name, String(value));
-        },
-        onResponseData(controller, chunk) {
-          chunks.push(chunk);
-          size += chunk.length;
-          trace.tooLarge = size > MAX_REPLY_BYTES;
-          if (trace.tooLarge) controller.abort(new Error('The reply is too large.'));
-        },
-        onResponseEnd: () => resolve({ status, headers, text: Buffer.concat(chunks, size).toString() }),
-        onResponseError(_controller, error) {
-          trace.error = error;
-          reject(error);
-        },
-      },
-    );
-  });
 }

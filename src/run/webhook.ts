@@ -2,7 +2,6 @@ import pRetry from 'p-retry';
 import { type Environment, variable } from '../environment.js';
 import { codeOf, messageOf, RowmillError } from '../errors.js';
 import type { JsonObject } from '../json.js';
-import { httpTransport } from '../providers/transport.js';
 import { count, dollars, number } from '../words.js';
 import type { Receipt } from './receipt.js';
 
@@ -28,7 +27,8 @@ export function webhookOf(given: string | null | undefined, env: Environment): W
     );
 
   return async (alert) => {
-    const transport = await httpTransport(env);
+    const { httpTransport } = await import('../providers/http-transport.js');
+    const transport = httpTransport(env);
     // Slack reads these three as markup.
     const text = alert.text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
     const request = {

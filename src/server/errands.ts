@@ -52,7 +52,7 @@ export class Errands {
     const { redis, concurrency, graceMs, logger, env } = this.work;
     const backend = { redis: redis?.url, redisPrefix: redis?.prefix, concurrency, drainSeconds: graceMs / 1000 };
     const options = { ...this.common, ...backend, keptByServer: true, ...own };
-    const child = fork(fileURLToPath(new URL('./child.js', import.meta.url)), {
+    const child = fork(fileURLToPath(new URL('../server/child.js', import.meta.url)), {
       env,
       execArgv: [],
       stdio: ['ignore', 2, 2, 'ipc'],

@@ -88,9 +88,12 @@ it('takes confidence from the tokens of the compared field, or from the reply', 
   ).toEqual([0.7, 0.7, 0.7, null, null, null]);
 });
 
-it.each(Object.keys(cheapModels))('misses its target in at most one run in twenty with a cheap model that is %s', (name) => {
-  expect(simulateCascades(cheapModels[name], { runs: 200, records: 11_000 }).missed).toBeLessThanOrEqual(0.05);
-});
+it.each(Object.keys(cheapModels))(
+  'misses its target in at most one run in twenty with a cheap model that is %s',
+  (name) => {
+    expect(simulateCascades(cheapModels[name], { runs: 200, records: 11_000 }).missed).toBeLessThanOrEqual(0.05);
+  },
+);
 
 it('warns of a prefix too short to cache, and sums the bill by day as CSV', async () => {
   const app = await project('in-process', {

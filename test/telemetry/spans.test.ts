@@ -142,7 +142,7 @@ describe('spans', () => {
     const app = await project('in-process');
     app.write('loaded.cjs', `process.on('exit', () => console.error(Object.keys(require.cache).join('\\n')));`);
     const { code, stderr } = await app.start(runCommand, { NODE_OPTIONS: '--require ./loaded.cjs' }).ended;
-    expect([code, stderr]).toEqual([0, expect.stringContaining('node_modules/pino')]);
+    expect([code, stderr]).toEqual([0, expect.stringContaining('node_modules/@photostructure/sqlite')]);
     expect(stderr).not.toMatch(/opentelemetry|prom-client/);
   });
 });
