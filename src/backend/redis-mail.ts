@@ -7,6 +7,8 @@ const MAX_LETTER_CHARACTERS = 1_000_000;
 /** Replies that arrive after a producer has died wait this long for the next one, and are then not paid for again. */
 const MAILBOX_LIFETIME_SECONDS = 24 * 3600;
 
+const DELIVER = `redis.call('RPUSH', KEYS[1], ARGV[1]); redis.call('EXPIRE', KEYS[1], ${MAILBOX_LIFETIME_SECONDS})`;
+
 /** A list for each address. Unlike pub/sub, it keeps letters while their reader reconnects. */
 export function redisMail(redis: Redis, prefix: string, onError: (error: unknown) => void): Mail & { close(): void } {
   const readers: Redis[] = [];
@@ -31,13 +33,7 @@ export function redisMail(redis: Redis, prefix: string, onError: (error: unknown
     send(to, letter) {
       // Whatever matters is said again, so nothing needs to pile up during an outage.
       if (redis.status !== 'ready') return;
-      const key = keyOf(to);
-      redis
-        .pipeline()
-        .rpush(key, ...textsOf(letter))
-        .expire(key, MAILBOX_LIFETIME_SECONDS)
-        .exec()
-        .catch(onError);
+      for (const text of textsOf(letter)) redis.eval(DELIVER, 1, keyOf(to), text).catch(onError);
     },
     listen(address, receive) {
       const reader = redis.duplicate().on('error', () => {});

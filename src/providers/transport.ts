@@ -55,9 +55,11 @@ interface Init {
  * call's CPU time, and reading the body first puts all of it under the SDK's time-out.
  */
 export function fetchOver(transport: Transport): typeof fetch {
+  let parsed: URL | undefined;
   const lean = async (url: string, { method, headers, body, signal, trace, silenceMs }: Init): Promise<object> => {
+    if (parsed?.href !== url) parsed = new URL(url);
     const request = {
-      url: new URL(url),
+      url: parsed,
       method,
       headers: Object.fromEntries(headers),
       body: body as string | undefined,

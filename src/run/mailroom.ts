@@ -10,11 +10,13 @@ export interface MailroomHost {
 
 export interface Addressed extends Response {
   worker: string;
+  /** It lets a call go, or confirms its outcome. Any other answer costs nothing to work out again after a power cut. */
+  isAboutMoney: boolean;
 }
 
 /**
- * Group commit: answers leave once the disk has what they say, and the letters that arrive meanwhile are the next
- * transaction. The process works on while the disk does.
+ * Group commit: answers about money leave once the disk has what they say, and the letters that arrive meanwhile are the
+ * next transaction. The process works on while the disk does.
  */
 export class Mailroom {
   private readonly letters: Letter<Request>[] = [];
@@ -55,7 +57,7 @@ export class Mailroom {
     while (this.letters.length > 0 || this.answers.length > 0) {
       if (this.letters.length > 0) this.host.receive(this.letters.splice(0));
       const answers = this.answers.splice(0);
-      if (answers.length > 0) await this.host.sync();
+      if (answers.some(({ isAboutMoney }) => isAboutMoney)) await this.host.sync();
       this.send(answers);
     }
     this.isBusy = false;

@@ -40,7 +40,7 @@ export interface ProducerSetup {
   onLeaving(): void;
 }
 
-/** Owns one run. Every event is one transaction, and no answer leaves before that is on the disk. */
+/** Owns one run. Every event is one transaction, and no answer leaves before that is committed. */
 export class Producer {
   private readonly desk: Desk;
   private readonly quality: Quality;
@@ -222,9 +222,10 @@ export class Producer {
   private receive(letters: Letter<Request>[]): void {
     for (const { from: worker, items } of letters) {
       for (const request of items) {
-        const respond = (answer: unknown): void => void this.answers.push({ worker, id: request.id, answer });
-        if (request.kind === 'ask') this.desk.ask(request.body, respond);
-        else respond(this.handle(request, worker) ?? null);
+        const respond = (answer: unknown, isAboutMoney: boolean): void =>
+          void this.answers.push({ worker, id: request.id, answer, isAboutMoney });
+        if (request.kind === 'ask') this.desk.ask(request.body, (answer) => respond(answer, answer.kind === 'go'));
+        else respond(this.handle(request, worker) ?? null, request.kind === 'tell');
       }
     }
   }
