@@ -19,7 +19,8 @@ export class ExactNumber {
   }
 }
 
-const mayRound = /\d[\d.]{15}|\d[eE][+-]?\d{3}/;
+/** Sixteen digits or a huge exponent, where a number can start. */
+const mayRound = /(?:^|[:,[])\s*-?\d(?:[\d.]{15}|[\d.]*[eE][+-]?\d{3})/;
 
 export function parseJson(text: string): unknown {
   // The native parser is several times faster, and exact for nearly every text.

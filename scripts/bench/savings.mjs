@@ -67,7 +67,7 @@ export default () =>
       { role: 'system', content: rules },
       { role: 'user', content: text },
     ]);
-    report('a plain SDK loop, with no cache hits', `$${list.toFixed(2)}`);
+    report('a plain SDK loop, with the record first', `$${list.toFixed(2)}`);
     report('the same, with the fixed text first', `$${cached.toFixed(2)}`);
 
     let truth;

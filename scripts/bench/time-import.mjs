@@ -1,5 +1,6 @@
 // Starts a run, and leaves when its input is in the store.
 import { run } from '../../dist/src/index.js';
+import { peakMegabytes } from './peak-memory.mjs';
 
 let startedAt;
 await run({
@@ -12,7 +13,7 @@ await run({
     console.log(
       JSON.stringify({
         seconds: (performance.now() - startedAt) / 1000,
-        megabytes: process.resourceUsage().maxRSS / 1024,
+        megabytes: peakMegabytes(),
       }),
     );
     process.exit();

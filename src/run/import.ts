@@ -95,7 +95,7 @@ export async function importRows(
   }
 
   for await (const rows of source.rows()) {
-    store.transaction(() => rows.slice(0, limit - totals.records).forEach(add));
+    store.transaction(() => rows.slice(0, limit - totals.records).forEach(add), 'unsynced');
     afterBatch();
     if (totals.records >= limit) break;
   }
