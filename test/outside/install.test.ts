@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, inject, it } from 'vitest';
+import { inject, it } from 'vitest';
 import { root, tempDir } from '../support/project.js';
 
 const exec = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
@@ -18,11 +18,11 @@ const sources = {
   'a git URL': async () => `git+${pathToFileURL(root)}`,
 };
 
-it.each(Object.keys(sources))(
+it.concurrent.for(Object.keys(sources))(
   'runs outside the checkout when installed from %s',
   { timeout: 240_000 },
-  async (name) => {
-    const dir = tempDir();
+  async (name, { expect, onTestFinished }) => {
+    const dir = tempDir(onTestFinished);
     writeFileSync(join(dir, 'package.json'), '{"type":"module"}');
     await exec(dir, 'npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', await sources[name](dir));
 

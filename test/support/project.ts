@@ -27,9 +27,10 @@ export function until(condition) {
   return vi.waitUntil(condition, { timeout: 40_000, interval: 10 });
 }
 
-export function tempDir() {
+/** A concurrent test must pass its own `onTestFinished`. */
+export function tempDir(whenDone = onTestFinished) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), 'rowmill-')));
-  onTestFinished(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
+  whenDone(() => rmSync(dir, { recursive: true, force: true, maxRetries: 3 }));
   return dir;
 }
 
