@@ -59,7 +59,8 @@ export class LiveGate implements Gate {
     const loadMessages = (): Promise<readonly ChatMessage[] | Parked> => this.attachments.withData(messages);
     const plan = this.planRequest(service, messages, loadMessages);
     return this.makeCall(call, {
-      ...plan,
+      retry,
+      observed: plan.observed,
       withTurn: (attempt) => plan.withTurn((send) => this.attachments.withRoom(messages, () => attempt(send))),
       characters: messages.reduce((sum, { content }) => sum + content.length, 0),
       target: { prefix, batchable: { maxAttempts: retry.maxAttempts }, ...plan.target },

@@ -35,8 +35,15 @@ export interface LedgerEntry {
 const RETRYABLE_CATEGORIES_JSON = JSON.stringify(
   Object.entries(remedies).flatMap(([category, remedy]) => (remedy === 'retry' ? category : [])),
 );
+/** The total that holds the worst-case cost of the rows in each billing state. */
+const RESERVED_TOTALS = { open: 'openNanoUsd', batched: 'batchedNanoUsd', uncertain: 'uncertainNanoUsd' } as const;
+
 const SELECT_ENTRIES = 'SELECT line, id, model, billing, worst_nano_usd AS worstNanoUsd FROM calls';
 const BY_ID = 'run = ? AND line = ? AND id = ?';
+const SETTLE_CALL = `UPDATE calls SET billing = ?, outcome = ?, message = ?, latency_ms = ?, request_id = ?, answered_by = ?,
+    cost_nano_usd = ?, input_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, cache_write_1h_tokens = ?,
+    output_tokens = ?, rates = ?, reasoning_tokens = ?, searches = ?, service_tier = ?, region = ?
+  WHERE ${BY_ID}`;
 
 /**
  * Records every attempt at a call in one run, and what it cost. The producer opens a row before the call is sent, and the
@@ -72,7 +79,7 @@ export class Ledger {
       worstNanoUsd,
       billing,
     );
-    this.adjustTotals(entry, 1);
+    this.adjustTotals(entry, billing, 1);
     return entry;
   }
 
@@ -95,10 +102,7 @@ export class Ledger {
     const tier = usage && model && findBilledTier(model, exchange, inBatch);
     const paidNanoUsd = cost?.paid ?? (billing === 'free' ? 0 : null);
     this.store.run(
-      `UPDATE calls SET billing = ?, outcome = ?, message = ?, latency_ms = ?, request_id = ?, answered_by = ?,
-         cost_nano_usd = ?, input_tokens = ?, cache_read_tokens = ?, cache_write_tokens = ?, cache_write_1h_tokens = ?,
-         output_tokens = ?, rates = ?, reasoning_tokens = ?, searches = ?, service_tier = ?, region = ?
-       WHERE ${BY_ID}`,
+      SETTLE_CALL,
       billing,
       fault?.category ?? 'ok',
       fault ? JSON.stringify(fault.message) : null,
@@ -140,7 +144,7 @@ export class Ledger {
     // The daily sums in `spend` follow changes of billing, and ignore deletions.
     this.store.run(`UPDATE calls SET billing = 'free' WHERE ${BY_ID}`, this.run.seq, entry.line, entry.id);
     this.store.run(`DELETE FROM calls WHERE ${BY_ID}`, this.run.seq, entry.line, entry.id);
-    this.adjustTotals(entry, -1);
+    this.adjustTotals(entry, entry.billing, -1);
   }
 
   /** Ends a call whose worker is gone. It stays charged at its worst case, unless a late reply settles it. */
@@ -192,16 +196,16 @@ export class Ledger {
   }
 
   private moveInTotals(entry: LedgerEntry, billing: Billing): void {
-    this.adjustTotals(entry, -1);
-    this.adjustTotals({ ...entry, billing }, 1);
+    this.adjustTotals(entry, entry.billing, -1);
+    this.adjustTotals(entry, billing, 1);
   }
 
-  /** Adds a row to the totals of its billing state, or with -1 takes it out. */
-  private adjustTotals({ model, billing, worstNanoUsd }: LedgerEntry, sign: 1 | -1): void {
+  /** Adds a row to the totals of a billing state, or with -1 takes it out. */
+  private adjustTotals({ model, worstNanoUsd }: LedgerEntry, billing: Billing, sign: 1 | -1): void {
     if (model === null || billing === 'free') return;
     const { totals } = this.run;
     totals[billing] += sign;
-    if (billing !== 'paid') totals[`${billing}NanoUsd`] += sign * (worstNanoUsd ?? 0);
+    if (billing !== 'paid') totals[RESERVED_TOTALS[billing]] += sign * (worstNanoUsd ?? 0);
     if (billing === 'uncertain' && worstNanoUsd === null) totals.unpriced += sign;
   }
 }
