@@ -1,82 +1,50 @@
 // The library's public API. test/compatibility/surface/library.txt lists it, and removing anything is a breaking change.
+// Each function in library/functions/ is a command behind a check of its arguments. Rowmill's own code calls the commands
+// directly, and may pass them further options.
 
 export type { CodeStep } from './calls/user-code/function-call.js';
+export type { CheckOptions, CheckReport } from './commands/check/check.js';
+export type { CostReport } from './commands/cost.js';
+export type { CostHistoryOptions } from './commands/cost-history.js';
+export type { DiffOptions, DiffReport } from './commands/diff.js';
+export type { EnrichOptions } from './commands/enrich/enrich.js';
+export type { Estimate, EstimateOptions } from './commands/estimate.js';
+export type { EvalOptions, EvalReceipt } from './commands/evaluate.js';
+export type { IndexOptions, IndexReceipt } from './commands/index/index.js';
+export type { Inspection } from './commands/inspect.js';
+export type { DedupeOptions } from './commands/matching/dedupe.js';
+export type { MatchOptions } from './commands/matching/match.js';
+export type { NewOptions, NewReport } from './commands/new-pipeline.js';
+export type { PruneOptions, PruneReport } from './commands/prune/prune.js';
+export type { RejudgeOptions } from './commands/rejudge.js';
+export type { RetryOptions } from './commands/retry/retry.js';
+export type { ReviewOptions, ReviewReport } from './commands/review/review.js';
+export type { RunOptions } from './commands/run.js';
+export type { SearchOptions } from './commands/search.js';
+export type { StagedEstimate } from './commands/staged/estimate.js';
 export type { RowStream } from './commands/stream.js';
+export type { SummarizeOptions } from './commands/summarize/summarize.js';
+export type { ThemesOptions } from './commands/themes/themes.js';
 export type { RunEvent } from './contracts/events.js';
 export type { Notice, Progress } from './contracts/listeners.js';
 export type { Passage } from './contracts/retrieval.js';
 export type { Evaluation } from './evals/summary.js';
-export {
-  type StagedEstimate,
-  type SummarizeOptions,
-  summarize,
-  type ThemesOptions,
-  themes,
-} from './library/across-records.js';
-export {
-  type CheckOptions,
-  type CheckReport,
-  type CostHistory,
-  type CostHistoryOptions,
-  type CostReport,
-  cancel,
-  check,
-  cost,
-  type DiffOptions,
-  type DiffReport,
-  diff,
-  type EnrichOptions,
-  type Estimate,
-  type EstimateOptions,
-  type EvalOptions,
-  type EvalReceipt,
-  enrich,
-  estimate,
-  evaluate,
-  exportRun,
-  type IndexOptions,
-  type IndexReceipt,
-  type Inspection,
-  index,
-  inspect,
-  listEvaluations,
-  listRuns,
-  type NewOptions,
-  type NewReport,
-  newPipeline,
-  type PruneOptions,
-  type PruneReport,
-  pause,
-  pinBaseline,
-  prune,
-  type RejudgeOptions,
-  type RetryOptions,
-  type ReviewOptions,
-  type ReviewReport,
-  type RunningServer,
-  type RunningSimulator,
-  type RunningWorker,
-  type RunOptions,
-  rejudge,
-  resume,
-  retry,
-  review,
-  run,
-  type SearchOptions,
-  type ServeOptions,
-  type SimulatorOptions,
-  search,
-  serve,
-  startSimulator,
-  startWorker,
-  status,
-  type WorkerOptions,
-} from './library/functions.js';
-export { type DedupeOptions, dedupe, type MatchOptions, match } from './library/matching.js';
+export { summarize, themes } from './library/functions/across-records.js';
+export { evaluate, listEvaluations, pinBaseline, rejudge, review } from './library/functions/evaluation.js';
+export { dedupe, match } from './library/functions/matching.js';
+export { check, enrich, estimate, newPipeline, run } from './library/functions/pipelines.js';
+export { cost, diff, exportRun, inspect, listRuns, status } from './library/functions/reports.js';
+export { index, search } from './library/functions/retrieval.js';
+export { cancel, pause, prune, resume, retry } from './library/functions/runs.js';
+export { serve, startSimulator, startWorker } from './library/functions/services.js';
+export { definePipeline, stream } from './library/functions/typed.js';
 export type { ResultOf } from './library/row-type.js';
-export { definePipeline, stream } from './library/typed-functions.js';
 export type { PipelineDefinition } from './pipeline/definition.js';
 export { type CallReading, type Reading, readReply, readToolCalls, type Tool } from './replies/index.js';
+export type { CostHistory } from './reports/cost-history.js';
 export type { Receipt } from './reports/receipt.js';
 export type { ResumeOptions } from './run/options.js';
+export type { RunningServer, ServeOptions } from './server/serve.js';
+export type { RunningSimulator, SimulatorOptions } from './simulator/server.js';
 export { type ErrorCode, RowmillError } from './util/errors.js';
+export type { RunningWorker, WorkerOptions } from './worker/start-worker.js';

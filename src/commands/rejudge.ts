@@ -14,6 +14,7 @@ import { Samples } from '../store/samples.js';
 import { withRun } from '../store/with-run.js';
 import { RowmillError } from '../util/errors.js';
 import { checkNumber } from '../util/options.js';
+import { checkStoredRun } from './check-stored-run.js';
 
 export interface RejudgeOptions extends ResumeOptions, ReportFiles {
   /** A pipeline whose `eval_config` is used. Default: the run's own. */
@@ -22,6 +23,8 @@ export interface RejudgeOptions extends ResumeOptions, ReportFiles {
   sample?: number;
   /** Default: 0. */
   seed?: number;
+  /** Refuse a run that is not simulated. Default: false. */
+  simulate?: boolean;
 }
 
 /** Judges a sample of a finished run again, with fresh calls. This makes a new run, which copies the outputs. */
@@ -37,6 +40,7 @@ export async function rejudge(runId: string, options: RejudgeOptions = {}): Prom
       'bad_argument',
       `Run ${original.id} has not finished, so it cannot be judged again. Resume it first.`,
     );
+  checkStoredRun(original, originalBundle, { simulate: options.simulate });
   const judgeBundle = options.judge
     ? (await loadPipeline(options.judge, { env, simulate: originalBundle.simulated })).bundle
     : originalBundle;

@@ -17,6 +17,7 @@ import type { Store } from '../store/store.js';
 import { withRun } from '../store/with-run.js';
 import { isSameFile } from '../util/paths.js';
 import { formatCommand, shortenPath } from '../util/shell.js';
+import { checkStoredRun } from './check-stored-run.js';
 import { withStages } from './staged/registry.js';
 
 /**
@@ -40,6 +41,7 @@ function continueRun(
   return withRun(runId, options, async (store, found) => {
     refuseStage(found);
     const bundle = await upgradePrices(loadBundle(store, requireUnfinished(found)));
+    checkStoredRun(found, bundle, options);
     // Nobody would see the error of a run that is only recovered. That one pauses at its first such call instead.
     if (!keepsPause)
       checkPrices(

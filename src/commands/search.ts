@@ -26,11 +26,13 @@ export interface SearchOptions extends StateOptions {
   /** Payload fields, and the values that they may have. */
   filter?: Record<string, Scalar | Scalar[]>;
   simulate?: boolean;
+  /** A hard cap on the search's spend; null for none. Default: the pipeline's `budget_usd`. */
+  budgetUsd?: number | null;
 }
 
 /** Shows what a retrieve step finds for a query. The search is a run of one record, so that its cost is in the ledger. */
 export async function search(options: SearchOptions): Promise<Passage[]> {
-  const { env = process.env, simulate = false, query, state } = options;
+  const { env = process.env, simulate = false, query, state, budgetUsd } = options;
   checkNumber('limit', options.limit, { least: 1, whole: true });
   if (!query.trim()) throw new RowmillError('bad_argument', 'The query is empty.');
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
@@ -51,7 +53,7 @@ export async function search(options: SearchOptions): Promise<Passage[]> {
   const receipt = await launch(
     { bundle, warnings: [] },
     settings,
-    { state, env, redis: '', webhook: null, patienceSeconds: 0 },
+    { state, env, budgetUsd, redis: '', webhook: null, patienceSeconds: 0 },
     async (store, run) => {
       await store.writeWhenUnlocked(() =>
         new Records(store, run).add({ line: 1, raw: JSON.stringify({ query }) }, undefined),

@@ -1,15 +1,25 @@
 // Checks what a program passes to the library. Types stop no caller in plain JavaScript, and no options that are built
 // in a variable, so a misspelt budget would otherwise be no budget at all.
 import { z } from 'zod';
+import { removePasswords } from '../dataset/postgres/address.js';
 import { RowmillError } from '../util/errors.js';
 import { shorten } from '../util/format.js';
 import { formatSuggestion } from '../util/suggest.js';
 import { guardListeners } from './guard-listeners.js';
+import { hidePasswords } from './hide-passwords.js';
 
 /** A schema for each option. The compiler refuses a shape that lacks one, so a new option cannot be forgotten. */
 export type OptionShape<Options> = Record<keyof Options, z.ZodType>;
 
-/** Gives the function with a check in front of it, and its listeners guarded. `parameters` has each argument's schema. */
+/** The options of a function that takes a run's id first. */
+export type OptionsAfterId<Command extends (runId: string, options: never) => unknown> = NonNullable<
+  Parameters<Command>[1]
+>;
+
+/**
+ * Gives the function with a check in front of it, its listeners guarded, and no password in its errors. `parameters` has
+ * each argument's schema.
+ */
 export function withChecks<Command extends (...args: never[]) => Promise<unknown>>(
   name: string,
   command: Command,
@@ -17,7 +27,12 @@ export function withChecks<Command extends (...args: never[]) => Promise<unknown
 ): Command {
   const checked = async (...args: never[]): Promise<unknown> => {
     checkArguments(name, parameters, args);
-    return command(...args.map(guardListeners));
+    try {
+      return await command(...args.map(guardListeners));
+    } catch (error) {
+      hidePasswords(error);
+      throw error;
+    }
   };
   // The wrapper changes the type of neither the arguments nor the result.
   return Object.defineProperty(checked, 'name', { value: name }) as Command;
@@ -72,7 +87,7 @@ function describeIssue(issue: z.core.$ZodIssue, parameter: string): string {
 
 /** The content of an object is left out, since it may hold keys. */
 function describeValue(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(shorten(value, 60));
+  if (typeof value === 'string') return JSON.stringify(shorten(removePasswords(value), 60));
   if (typeof value === 'function') return 'a function';
   if (typeof value !== 'object' || value === null) return String(value);
   if (value instanceof Promise) return 'a promise';

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { isObject } from '../util/json.js';
 
 export const text = z.string('text');
+export const runId = z.string('the id of a run, or "latest"');
 export const flag = z.boolean('true or false');
 /** Unlike `z.number()`, this takes `Infinity`. */
 export const number = z.custom((value) => typeof value === 'number' && !Number.isNaN(value), 'a number');

@@ -39,6 +39,8 @@ export interface ResumeOptions extends StateOptions, WorkOptions, Listeners {
 export interface ContinueOptions extends ResumeOptions {
   /** Supplies the functions that the run's pipeline has in place. Everything else comes from the store. */
   pipeline?: PipelineSource;
+  /** Refuse a run that is not simulated. Default: false. */
+  simulate?: boolean;
 }
 
 export const unfinishedRunChoices = ['resume', 'new', 'refuse'] as const;

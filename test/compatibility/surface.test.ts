@@ -46,7 +46,7 @@ it('keeps the library', async () => {
     if (!types) return `rowmill${entry.slice(1)}`;
     const file = join(root, types);
     const names = readFileSync(file, 'utf8').match(
-      /(?<=^export \{[^}]*)\b(?!type\b)\w+|(?<=^export declare function )\w+/gm,
+      /(?<=^export (?:type )?\{[^}]*)\b(?!type\b)\w+|(?<=^export declare function )\w+/gm,
     );
     return names.flatMap((name) => [`rowmill${entry.slice(1)} exports ${name}`, ...membersOf(name, file)]);
   });

@@ -23,7 +23,7 @@ type Flags = RunFlags &
 export default async function handleEval(target: string, flags: Flags): Promise<number | undefined> {
   const { cases, expected, label, model, reuse, baseline, against, junit, reports, simulate, judge, sample, seed } =
     flags;
-  const common = { junit, reports, sample, seed };
+  const common = { junit, reports, sample, seed, simulate };
   // A folder may have a name that looks like a run's id, such as `feed`. The folder wins.
   if (!existsSync(target) && RUN_REFERENCE.test(target)) {
     rejectFlags(
@@ -48,7 +48,6 @@ export default async function handleEval(target: string, flags: Flags): Promise<
     reuse,
     baseline,
     against,
-    simulate,
   };
   return showRun(
     flags,

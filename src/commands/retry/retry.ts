@@ -11,6 +11,7 @@ import { Samples } from '../../store/samples.js';
 import type { Store } from '../../store/store.js';
 import { withRun } from '../../store/with-run.js';
 import { RowmillError } from '../../util/errors.js';
+import { checkStoredRun } from '../check-stored-run.js';
 import { planRetry } from './kept-replies.js';
 
 const LINES_AT_ONCE = 5000;
@@ -32,6 +33,7 @@ export async function retry(runId: string, options: RetryOptions = {}): Promise<
     bundle: loadBundle(store, run),
   }));
   requireRetriable(original, kinds);
+  checkStoredRun(original, bundle, options);
 
   const { settings } = original;
   const { budgetUsd = settings.budgetUsd } = options;

@@ -1,15 +1,16 @@
 // The library functions whose types follow from their arguments. They return at once, and so also throw at once.
-import type { RunOptions } from '../commands/run.js';
-import { type RowStream, RunStream } from '../commands/stream.js';
-import { pipelineConfig } from '../config/keys.js';
-import { YamlNode } from '../config/yaml-node.js';
-import type { PipelineSource } from '../pipeline/definition.js';
-import { checkArguments } from './check-arguments.js';
-import { guardListeners } from './guard-listeners.js';
-import { object } from './option-kinds.js';
-import type { KnownKeys, PipelineConfig } from './pipeline-config.js';
-import type { RowOf } from './row-type.js';
-import { options as optionsOf, runOptions } from './shared-options.js';
+import type { RunOptions } from '../../commands/run.js';
+import { type RowStream, RunStream } from '../../commands/stream.js';
+import { pipelineConfig } from '../../config/keys.js';
+import { YamlNode } from '../../config/yaml-node.js';
+import type { PipelineSource } from '../../pipeline/definition.js';
+import { checkArguments } from '../check-arguments.js';
+import { guardListeners } from '../guard-listeners.js';
+import { hidePasswords } from '../hide-passwords.js';
+import { object } from '../option-kinds.js';
+import type { KnownKeys, PipelineConfig } from '../pipeline-config.js';
+import type { RowOf } from '../row-type.js';
+import { options as optionsOf, runOptions } from '../shared-options.js';
 
 /**
  * Defines a pipeline with the keys of the YAML file. A schema may be zod's, and `run` gives a function in place of
@@ -43,6 +44,9 @@ export function stream<
   },
 ): RowStream<RowOf<Pipeline, Input, Kept, Renames, HasMeta>> {
   checkArguments('stream', { options: optionsOf(runOptions, 'pipeline', 'input') }, [options]);
+  const rows = new RunStream(guardListeners(options));
+  // The loop throws the same error as `receipt`, and this handler gets it first.
+  rows.receipt.catch(hidePasswords);
   // The run checks each result against the schema that its type comes from.
-  return new RunStream(guardListeners(options)) as RowStream<RowOf<Pipeline, Input, Kept, Renames, HasMeta>>;
+  return rows as RowStream<RowOf<Pipeline, Input, Kept, Renames, HasMeta>>;
 }

@@ -1,13 +1,10 @@
 // The library functions that answer a question about many records together.
 import { z } from 'zod';
-import { type SummarizeOptions, summarize as summarizeCommand } from '../commands/summarize/summarize.js';
-import { type ThemesOptions, themes as themesCommand } from '../commands/themes/themes.js';
-import { either, number, object, text, texts } from './option-kinds.js';
-import { options } from './shared-options.js';
-import { stagedOptions, toStagedFunction } from './staged-options.js';
-
-export type { StagedEstimate } from '../commands/staged/estimate.js';
-export type { SummarizeOptions, ThemesOptions };
+import { type SummarizeOptions, summarize as summarizeCommand } from '../../commands/summarize/summarize.js';
+import { type ThemesOptions, themes as themesCommand } from '../../commands/themes/themes.js';
+import { either, number, object, text, texts } from '../option-kinds.js';
+import { options } from '../shared-options.js';
+import { stagedOptions, toStagedFunction } from '../staged-options.js';
 
 const { keep, ...optionsWithoutKeep } = stagedOptions;
 
