@@ -1,11 +1,13 @@
 import { Command } from 'commander';
+import { removePasswords } from '../dataset/postgres/address.js';
 import { readPackageVersion } from '../util/package.js';
+import { formatExamples } from './definitions/common.js';
 import { defineEvaluationCommands } from './definitions/evaluation.js';
 import { defineJobCommands } from './definitions/jobs.js';
 import { defineMatchingCommands } from './definitions/matching.js';
 import { definePipelineCommands } from './definitions/pipelines.js';
 import { defineRetrievalCommands } from './definitions/retrieval.js';
-import { defineRunCommands } from './definitions/runs.js';
+import { defineControlCommands, defineReportCommands } from './definitions/runs.js';
 import { defineServiceCommands } from './definitions/services.js';
 
 /**
@@ -18,7 +20,13 @@ export function buildProgram(): Command {
     .description('Enrich large datasets with language models.')
     .version(readPackageVersion())
     .exitOverride()
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    // Commander's errors quote the argument that is wrong.
+    .configureOutput({ outputError: (message, write) => write(removePasswords(message)) })
+    .addHelpText(
+      'after',
+      formatExamples(['rowmill enrich reviews.csv --prompt "Mood: {{ text }}" --simulate', 'rowmill help enrich']),
+    )
     .showHelpAfterError('Add --help for the commands and their options.')
     .option('--state <dir>', 'where the store lives (env: ROWMILL_STATE; default: .rowmill)')
     .option('--json', 'print one JSON value on stdout')
@@ -28,12 +36,14 @@ export function buildProgram(): Command {
     });
 
   // The help lists the commands in this order.
-  defineJobCommands(program);
+  defineJobCommands(program.commandsGroup('Do a common job, with no pipeline file:'));
   defineMatchingCommands(program);
-  definePipelineCommands(program);
-  defineRunCommands(program);
-  defineEvaluationCommands(program);
-  defineRetrievalCommands(program);
-  defineServiceCommands(program);
+  definePipelineCommands(program.commandsGroup('Write and run a pipeline:'));
+  defineReportCommands(program.commandsGroup('See results and costs:'));
+  defineControlCommands(program.commandsGroup('Control runs:'));
+  defineEvaluationCommands(program.commandsGroup('Measure and review quality:'));
+  defineRetrievalCommands(program.commandsGroup('Search documents:'));
+  defineServiceCommands(program.commandsGroup('Start a service:'));
+  program.commandsGroup('Get help:').helpCommand('help [command]', "show a command's options and examples");
   return program;
 }

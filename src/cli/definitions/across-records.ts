@@ -1,13 +1,18 @@
 // The commands that answer a question about many records together.
 import type { Command } from 'commander';
-import { DATASET_HELP, lazyAction, loadRunCommands } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, RESUMES_HELP } from './common.js';
 import { parseList, wholeNumberParser } from './parsers.js';
 import { addStagedOptions } from './staged-options.js';
 
 export function defineSummarize(program: Command): void {
-  const summarize = program
-    .command('summarize')
-    .description('write one summary for each group of records, however large; the same command resumes')
+  const summarize = addCommand(program, {
+    name: 'summarize',
+    summary: 'write one summary for each group of records, however large',
+    details: RESUMES_HELP,
+    examples: [
+      'rowmill summarize reviews.csv --text "{{ text }}" --by shop \\\n    --prompt "What do customers complain about?" -o summaries.csv',
+    ],
+  })
     .argument('<input...>', DATASET_HELP)
     .requiredOption('--prompt <text>', 'what the summary should say: "What do customers complain about?"')
     .option('--by <fields>', 'the fields that make a group, as in shop,month (default: one group)', parseList)
@@ -17,9 +22,12 @@ export function defineSummarize(program: Command): void {
 }
 
 export function defineThemes(program: Command): void {
-  const themes = program
-    .command('themes')
-    .description("find the records' themes, and give each record one; the same command resumes")
+  const themes = addCommand(program, {
+    name: 'themes',
+    summary: "find the records' themes, and give each record one",
+    details: RESUMES_HELP,
+    examples: ['rowmill themes tickets.csv --text "{{ body }}" --count 8 -o tagged.csv'],
+  })
     .argument('<input...>', DATASET_HELP)
     .option('--about <text>', 'what to look for: "why customers cancel"')
     .option('--count <n>', 'the most themes to propose (default: 10)', wholeNumberParser(1))

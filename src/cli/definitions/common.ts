@@ -4,6 +4,8 @@ import { type Command, Option } from 'commander';
 export const RUN_HELP = 'a run\'s id, the start of one, or "latest"';
 export const INPUT_HELP =
   'JSONL, JSON, CSV, TSV, Parquet or xlsx files, gzipped or not; documents; folders of them; or - for standard input';
+export const DATASET_HELP = `${INPUT_HELP}; or a postgres:// URL`;
+export const RESUMES_HELP = 'The same command resumes an unfinished run.';
 export const PIPELINE_HELP = 'a folder that holds pipeline.config.yaml, or a YAML file';
 
 /**
@@ -31,16 +33,36 @@ export function lazyAction<Name extends string>(
   };
 }
 
-/**
- * Adds a command that takes a run and needs only the store. The command accepts and ignores the Redis options, so that
- * a script can pass the same options to every command.
- */
-export function addStoreCommand(program: Command, name: string, description: string, argument = '<run>'): Command {
+/** What the help says about a command. */
+interface CommandHelp {
+  name: string;
+  /** One line for the list of commands, which starts in lower case. */
+  summary: string;
+  /** Further sentences, for the command's own help. */
+  details?: string;
+  /** Whole command lines. A test parses each with the real options. */
+  examples: [string, ...string[]];
+}
+
+export function addCommand(program: Command, { name, summary, details, examples }: CommandHelp): Command {
+  const sentence = `${summary.charAt(0).toUpperCase()}${summary.slice(1)}.`;
   return program
     .command(name)
-    .description(description)
-    .argument(argument, RUN_HELP)
+    .summary(summary)
+    .description(details ? `${sentence} ${details}` : sentence)
+    .addHelpText('after', formatExamples(examples));
+}
+
+export function formatExamples(examples: readonly string[]): string {
+  return ['', examples.length > 1 ? 'Examples:' : 'Example:', ...examples.map((example) => `  ${example}`)].join('\n');
+}
+
+/**
+ * Adds a command that needs only the store. The command accepts and ignores the Redis options, so that a script can pass
+ * the same options to every command.
+ */
+export function addStoreCommand(program: Command, help: CommandHelp): Command {
+  return addCommand(program, help)
     .addOption(new Option('--redis <url>').hideHelp())
     .addOption(new Option('--redis-prefix <name>').hideHelp());
 }
-export const DATASET_HELP = `${INPUT_HELP}; or a postgres:// URL`;

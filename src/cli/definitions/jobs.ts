@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { defineSummarize, defineThemes } from './across-records.js';
-import { DATASET_HELP, lazyAction, loadRunCommands } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, RESUMES_HELP } from './common.js';
 import { parseAmount, parseList } from './parsers.js';
 import { addDatasetRunOptions, addModelOptions } from './run-options.js';
 import { addOutputOptions } from './shared-options.js';
@@ -14,9 +14,12 @@ export function defineJobCommands(program: Command): void {
 }
 
 function defineEnrich(program: Command): void {
-  const enrich = program
-    .command('enrich')
-    .description('ask a model one question about each record, with no pipeline file; the same command resumes')
+  const enrich = addCommand(program, {
+    name: 'enrich',
+    summary: 'ask a model one question about each record',
+    details: RESUMES_HELP,
+    examples: ['rowmill enrich reviews.csv --prompt "Mood: {{ text }}" --labels happy,cross'],
+  })
     .argument('<input...>', DATASET_HELP)
     .requiredOption('--prompt <text>', 'the question, with fields in double braces: "Mood of: {{ text }}"')
     .option('--system <text>', 'the system message')

@@ -1,6 +1,6 @@
 // The commands that create a pipeline, check it, estimate its cost and run it.
 import type { Command } from 'commander';
-import { DATASET_HELP, lazyAction, loadRunCommands, PIPELINE_HELP } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, PIPELINE_HELP, RESUMES_HELP } from './common.js';
 import { parseList, repeatable, wholeNumberParser } from './parsers.js';
 import { addDatasetRunOptions } from './run-options.js';
 import { addDatabaseOptions, addOutputOptions, addReadOptions, addRunOptions } from './shared-options.js';
@@ -9,16 +9,18 @@ const OUTPUT_DATABASE_HELP = 'the database that has --output-table, as for run; 
 
 export function definePipelineCommands(program: Command): void {
   defineNew(program);
-  defineSchema(program);
-  defineRun(program);
   defineCheck(program);
   defineEstimate(program);
+  defineRun(program);
+  defineSchema(program);
 }
 
 function defineNew(program: Command): void {
-  program
-    .command('new')
-    .description('write a pipeline folder that runs as it is')
+  addCommand(program, {
+    name: 'new',
+    summary: 'write a pipeline folder that runs as it is',
+    examples: ['rowmill new triage', 'rowmill new answers --pattern rag-pipeline'],
+  })
     .argument('<name>', 'the folder to write, which must be new or empty')
     .option(
       '--pattern <pattern>',
@@ -29,34 +31,50 @@ function defineNew(program: Command): void {
 }
 
 function defineSchema(program: Command): void {
-  program
-    .command('schema')
-    .description('print the JSON Schema of pipeline.config.yaml, for editors')
-    .action(lazyAction(loadRunCommands, 'schema'));
+  addCommand(program, {
+    name: 'schema',
+    summary: 'print the JSON Schema of pipeline.config.yaml, for editors',
+    examples: ['rowmill schema > pipeline.schema.json'],
+  }).action(lazyAction(loadRunCommands, 'schema'));
 }
 
 function defineRun(program: Command): void {
-  const run = addOutputOptions(program.command('run'), 'none; give this or --output-table')
-    .description('enrich a dataset; the same command resumes an unfinished run')
+  const run = addCommand(program, {
+    name: 'run',
+    summary: 'enrich a dataset with a pipeline',
+    details: RESUMES_HELP,
+    examples: [
+      'rowmill run triage tickets.csv -o out.csv --simulate',
+      'rowmill run triage tickets.csv -o out.csv --budget 5',
+      'rowmill run triage postgres://localhost/shop --table tickets \\\n    --output-table triaged --changed',
+    ],
+  })
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('<input...>', DATASET_HELP);
+  addOutputOptions(run, 'none; give this or --output-table');
   addDatasetRunOptions(run).action(lazyAction(loadRunCommands, 'run'));
 }
 
 function defineCheck(program: Command): void {
-  addReadOptions(addDatabaseOptions(program.command('check')))
-    .description('find every fault that can be found without a call')
+  const check = addCommand(program, {
+    name: 'check',
+    summary: 'find the errors in a pipeline and its input, without a call',
+    examples: ['rowmill check triage tickets.csv'],
+  })
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('[input...]', DATASET_HELP)
     .option('-o, --output <url>', OUTPUT_DATABASE_HELP)
-    .option('--mermaid', 'print the graph of the steps as a Mermaid diagram')
-    .action(lazyAction(loadRunCommands, 'check'));
+    .option('--mermaid', 'print the graph of the steps as a Mermaid diagram');
+  addReadOptions(addDatabaseOptions(check)).action(lazyAction(loadRunCommands, 'check'));
 }
 
 function defineEstimate(program: Command): void {
-  const estimate = program
-    .command('estimate')
-    .description('say what a run would still cost, and how long it would take; only --pilot makes calls')
+  const estimate = addCommand(program, {
+    name: 'estimate',
+    summary: 'say what a run would still cost, and how long it would take',
+    details: 'Only --pilot makes calls.',
+    examples: ['rowmill estimate triage tickets.csv', 'rowmill estimate triage tickets.csv --pilot 20 --batch'],
+  })
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('<input...>', DATASET_HELP)
     .option(

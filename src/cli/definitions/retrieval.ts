@@ -1,6 +1,6 @@
 // The commands that fill and search a pipeline's collections of documents.
 import { type Command, Option } from 'commander';
-import { lazyAction, loadRunCommands, PIPELINE_HELP } from './common.js';
+import { addCommand, lazyAction, loadRunCommands, PIPELINE_HELP } from './common.js';
 import { collectFilter, parseAmount, wholeNumberParser } from './parsers.js';
 import { addReadOptions, addRunOptions } from './shared-options.js';
 
@@ -10,9 +10,12 @@ export function defineRetrievalCommands(program: Command): void {
 }
 
 function defineIndex(program: Command): void {
-  const index = program
-    .command('index')
-    .description("put documents into the pipeline's collection; run again, it embeds only what changed")
+  const index = addCommand(program, {
+    name: 'index',
+    summary: "put documents into a pipeline's collection",
+    details: 'When it is run again, it embeds only what has changed.',
+    examples: ['rowmill index answers manuals --sync'],
+  })
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('<docs...>', 'tables with id and text, Markdown or text files, or folders of them')
     .option('--collection <name>', 'which one, if the pipeline has several')
@@ -25,9 +28,11 @@ function defineIndex(program: Command): void {
 }
 
 function defineSearch(program: Command): void {
-  program
-    .command('search')
-    .description('show what a query finds')
+  addCommand(program, {
+    name: 'search',
+    summary: 'show what a query finds in a collection',
+    examples: ['rowmill search answers "when do I get my money back" -k 3'],
+  })
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('<query>')
     .option('--collection <name>', 'a retrieve step, or its collection (default: the first)')

@@ -1,30 +1,37 @@
 // The commands that work on runs that already exist.
 import { type Command, Option } from 'commander';
-import { addStoreCommand, lazyAction, loadRunCommands, loadStoreCommands, RUN_HELP } from './common.js';
+import { addCommand, addStoreCommand, lazyAction, loadRunCommands, loadStoreCommands, RUN_HELP } from './common.js';
 import { repeatable, wholeNumberParser } from './parsers.js';
-import { addBatchOptions, addOutputOptions, addRunOptions, NO_BOM_HELP } from './shared-options.js';
+import { addBatchOptions, addOutputOptions, addRunOptions, headings, NO_BOM_HELP } from './shared-options.js';
 
-export function defineRunCommands(program: Command): void {
-  defineReportCommands(program);
-  defineControlCommands(program);
-  definePrune(program);
-  defineReview(program);
-}
-
-function defineReportCommands(program: Command): void {
-  addStoreCommand(program, 'status', 'list the runs, or show one', '[run]').action(
-    lazyAction(loadStoreCommands, 'status'),
-  );
+export function defineReportCommands(program: Command): void {
+  addStoreCommand(program, {
+    name: 'status',
+    summary: 'list the runs, or show one',
+    examples: ['rowmill status', 'rowmill status latest --json'],
+  })
+    .argument('[run]', RUN_HELP)
+    .action(lazyAction(loadStoreCommands, 'status'));
 
   const byHelp = 'how to sum it (default: month, or step for one run)';
-  addStoreCommand(program, 'cost', 'sum what all runs cost, or show the ledger and savings of one', '[run]')
+  addStoreCommand(program, {
+    name: 'cost',
+    summary: 'sum what all runs cost, or show the ledger and savings of one',
+    examples: ['rowmill cost --since 2026-03 --by pipeline', 'rowmill cost latest'],
+  })
+    .argument('[run]', RUN_HELP)
     .addOption(new Option('--by <group>', byHelp).choices(['step', 'model', 'day', 'month', 'pipeline']))
     .option('--since <date>', 'with no run: the first day or month to count, as in 2026-03-15 or 2026-03 (UTC)')
     .option('--until <date>', 'with no run: the last day or month to count')
     .option('--csv <file>', 'write a row for each day, pipeline and model; for one run, each day, step and model')
     .action(lazyAction(loadStoreCommands, 'cost'));
 
-  addStoreCommand(program, 'diff', "show how one run's results differ from another's", '<before>')
+  addStoreCommand(program, {
+    name: 'diff',
+    summary: "show how one run's results differ from another's",
+    examples: ['rowmill diff 7c1e04b9d2 latest -o changes.csv'],
+  })
+    .argument('<before>', RUN_HELP)
     .argument('<after>', 'the run to compare it with')
     .option(
       '-o, --output <file>',
@@ -33,33 +40,51 @@ function defineReportCommands(program: Command): void {
     .option('--no-bom', NO_BOM_HELP)
     .action(lazyAction(loadStoreCommands, 'diff'));
 
-  addStoreCommand(program, 'inspect', "show one record's prompts, replies and cost")
+  addStoreCommand(program, {
+    name: 'inspect',
+    summary: "show one record's prompts, replies and cost",
+    examples: ['rowmill inspect latest 12', 'rowmill inspect latest --key T-1042'],
+  })
+    .argument('<run>', RUN_HELP)
     .argument('[line]', "the record's line in the input", wholeNumberParser(1))
     .option('--key <value>', "find the record by the pipeline's key")
     .action(lazyAction(loadRunCommands, 'inspect'));
 
-  addOutputOptions(addStoreCommand(program, 'export', 'write what is finished so far')).action(
-    lazyAction(loadStoreCommands, 'export'),
-  );
+  addOutputOptions(
+    addStoreCommand(program, {
+      name: 'export',
+      summary: 'write what a run has finished so far',
+      examples: ['rowmill export latest -o partial.csv'],
+    }).argument('<run>', RUN_HELP),
+  ).action(lazyAction(loadStoreCommands, 'export'));
 }
 
-function defineControlCommands(program: Command): void {
-  addStoreCommand(program, 'pause', 'stop making calls, and let those in flight end').action(
-    lazyAction(loadRunCommands, 'pause'),
-  );
+export function defineControlCommands(program: Command): void {
+  addStoreCommand(program, {
+    name: 'pause',
+    summary: 'stop making calls, and let those in flight end',
+    examples: ['rowmill pause latest'],
+  })
+    .argument('<run>', RUN_HELP)
+    .action(lazyAction(loadRunCommands, 'pause'));
 
-  const resume = program
-    .command('resume')
-    .description('go on with a paused or interrupted run')
-    .argument('<run>', RUN_HELP);
+  const resume = addCommand(program, {
+    name: 'resume',
+    summary: 'go on with a paused or interrupted run',
+    examples: ['rowmill resume latest --budget 10'],
+  }).argument('<run>', RUN_HELP);
   addBatchOptions(addRunOptions(resume))
+    .optionsGroup(headings.cost)
     .option('--no-batch', 'collect the open batches, and ask the rest live')
     .option('--no-flex', 'ask the rest at the usual tier')
     .action(lazyAction(loadRunCommands, 'resume'));
 
-  const retry = program
-    .command('retry')
-    .description("ask again for a completed run's failed and degraded records, and keep the rest")
+  const retry = addCommand(program, {
+    name: 'retry',
+    summary: "ask again for a completed run's failed and degraded records",
+    details: 'The other results are kept, and not paid for again.',
+    examples: ['rowmill retry latest --only failed'],
+  })
     .argument('<run>', RUN_HELP)
     .addOption(
       new Option('--only <records>', 'degraded records are those in which a step fell back').choices([
@@ -68,19 +93,28 @@ function defineControlCommands(program: Command): void {
       ]),
     );
   addBatchOptions(addRunOptions(retry))
+    .optionsGroup(headings.cost)
     .option('--no-batch', 'ask live, although the run used batches')
     .option('--no-flex', 'ask at the usual tier, although the run used flex')
     .action(lazyAction(loadRunCommands, 'retry'));
 
-  addStoreCommand(program, 'cancel', 'end a run for good; what it finished is kept').action(
-    lazyAction(loadRunCommands, 'cancel'),
-  );
+  addStoreCommand(program, {
+    name: 'cancel',
+    summary: 'end a run for good, and keep what it finished',
+    examples: ['rowmill cancel latest'],
+  })
+    .argument('<run>', RUN_HELP)
+    .action(lazyAction(loadRunCommands, 'cancel'));
+
+  definePrune(program);
 }
 
 function definePrune(program: Command): void {
-  program
-    .command('prune')
-    .description('delete old runs and free their space, or erase given records')
+  addCommand(program, {
+    name: 'prune',
+    summary: 'delete old runs and free their space, or erase given records',
+    examples: ['rowmill prune --older-than 7d --dry-run', 'rowmill prune --erase-key T-1042'],
+  })
     .argument('[runs...]', 'delete these, whatever their age; when erasing, look in these')
     .option('--older-than <age>', 'delete the runs that ended longer ago than this, as in 12h (default: 30d)')
     .option('--replies', 'also delete their paid replies, apart from those that a remaining run uses')
@@ -96,22 +130,4 @@ function definePrune(program: Command): void {
     )
     .option('--dry-run', 'say what would go, and change nothing')
     .action(lazyAction(loadRunCommands, 'prune'));
-}
-
-function defineReview(program: Command): void {
-  addStoreCommand(program, 'review', 'list and answer the records that wait for a person')
-    .option('--accept <id>', 'accept the value; an id, or the line of a record with one question')
-    .option('--correct <id>', 'put --value in its place')
-    .option('--reject <id>', 'drop the record')
-    .option('--value <value>', 'the correction: JSON, or plain text for a step that gives text')
-    .option('--note <text>', 'why')
-    .option('-o, --output <file>', 'write all waiting questions to a file, to be filled in')
-    .option('--answers <file>', 'take the answers in such a file')
-    .option('--change', 'replace an earlier answer, unless the run has used it')
-    .option('--answered', 'list the latest answers instead of the questions')
-    .option('--undo <id>', 'take an answer back, unless a run has used it')
-    .option('--sample <n>', 'ask for labels on N records of a finished run', wholeNumberParser(1))
-    .option('--cases <file>', 'write the accepted and corrected records as test cases')
-    .option('--limit <n>', 'how many questions or answers to list (default: 20)', wholeNumberParser(1))
-    .action(lazyAction(loadRunCommands, 'review'));
 }

@@ -1,6 +1,6 @@
 // The commands that keep running until they are stopped.
 import type { Command } from 'commander';
-import { lazyAction, loadRunCommands } from './common.js';
+import { addCommand, lazyAction, loadRunCommands } from './common.js';
 import { collectFault, parseAmount, parseList, parseQueueNames, wholeNumberParser } from './parsers.js';
 import { addWorkOptions } from './shared-options.js';
 
@@ -11,9 +11,12 @@ export function defineServiceCommands(program: Command): void {
 }
 
 function defineServe(program: Command): void {
-  const serve = program
-    .command('serve')
-    .description('serve the dashboard, the HTTP API and metrics, and run the scheduled evaluations')
+  const serve = addCommand(program, {
+    name: 'serve',
+    summary: 'serve the dashboard, the HTTP API and metrics',
+    details: 'It also runs the scheduled evaluations.',
+    examples: ['rowmill serve pipelines --port 8080'],
+  })
     .argument('[pipelines]', 'a folder of pipelines, or one pipeline (default: pipelines)')
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--port <n>', 'the port; 0 takes any free one', wholeNumberParser(0), 4000)
@@ -30,9 +33,11 @@ function defineServe(program: Command): void {
 }
 
 function defineWorker(program: Command): void {
-  const worker = program
-    .command('worker')
-    .description('take jobs from Redis until stopped')
+  const worker = addCommand(program, {
+    name: 'worker',
+    summary: 'take jobs from Redis until stopped',
+    examples: ['rowmill worker --redis redis://localhost:6379'],
+  })
     .option('--queues <names>', 'the queues to take jobs from (default: enrich,eval)', parseQueueNames)
     .option(
       '--metrics-port <n>',
@@ -44,9 +49,11 @@ function defineWorker(program: Command): void {
 }
 
 function defineSimulator(program: Command): void {
-  program
-    .command('simulator')
-    .description('serve a stand-in for OpenAI and Anthropic')
+  addCommand(program, {
+    name: 'simulator',
+    summary: 'serve a stand-in for OpenAI and Anthropic',
+    examples: ['rowmill simulator --latency 200 --rpm 600 --fault overloaded=0.05'],
+  })
     .option('--port <n>', 'the port; 0 takes any free one', wholeNumberParser(0), 4010)
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
     .option('--seed <n>', 'seeds the answers and the faults (default: 0)', wholeNumberParser(0))

@@ -1,14 +1,28 @@
-// Groups of options that several commands take. Each function returns the command, for chaining.
+// Groups of options that several commands take. Each function returns the command, for chaining. The help lists a
+// group under a heading of its own, so a command adds its own options first.
 import { type Command, Option } from 'commander';
 import { inputFormats, outputFormats } from '../../dataset/formats.js';
 import { escapeStyles, lineEndNames } from '../../dataset/read-options.js';
 import { parseNameList } from '../../util/name-list.js';
 import { collectRename, parseAmount, parseBudget, parseConcurrency, wholeNumberParser } from './parsers.js';
 
+/** The headings under which a command's help lists its options. Each applies until `optionsGroup` names another. */
+export const headings = {
+  model: 'Model:',
+  output: 'Output:',
+  selection: 'Which records:',
+  cost: 'Cost:',
+  failures: 'Failures and alerts:',
+  workers: 'Workers and logs:',
+  database: 'PostgreSQL:',
+  reading: 'Reading the data (most files need none of these):',
+};
+
 /** Adds the options of a process that makes calls, or starts processes that do. They arrive as `WorkFlags`. */
 export function addWorkOptions(command: Command, defaultLogLevel: string): Command {
   const levels = ['silent', 'error', 'warn', 'info', 'debug'];
   return command
+    .optionsGroup(headings.workers)
     .option('--redis <url>', 'work on BullMQ with this Redis (env: ROWMILL_REDIS_URL)')
     .option('--redis-prefix <name>', 'share workers and limits only under this name (env: ROWMILL_REDIS_PREFIX)')
     .option(
@@ -33,8 +47,10 @@ export function addWorkOptions(command: Command, defaultLogLevel: string): Comma
 /** Adds the options of a command that starts or resumes a run. They arrive as `RunFlags`. */
 export function addRunOptions(command: Command): Command {
   command
+    .optionsGroup(headings.cost)
     .option('--budget <usd>', 'hard cap on the run\'s whole spend, or "none"', parseBudget)
     .option('--flex', 'use the flex tier on every model that has one: half the price, and slower')
+    .optionsGroup(headings.failures)
     .option('--max-failed <share>', 'exit 0 while failures stay within this count, or share such as 0.5%')
     .option('--webhook <url>', 'post here when the run pauses or finishes (env: ROWMILL_WEBHOOK_URL)')
     .option(
@@ -42,6 +58,7 @@ export function addRunOptions(command: Command): Command {
       'how long a provider or storage may be down, or refuse every request, before the run pauses',
       parseAmount,
     )
+    .optionsGroup(headings.workers)
     .option(
       '--workers <n>',
       'with Redis, worker processes to keep alive (default: 1 if no other is running)',
@@ -50,10 +67,10 @@ export function addRunOptions(command: Command): Command {
   return addWorkOptions(command, 'error');
 }
 
-/** Adds the options for reading a dataset, under a heading of their own in the help. */
+/** Adds the options for reading a dataset. */
 export function addReadOptions(command: Command): Command {
   return command
-    .optionsGroup('Reading the data (most files need none of these):')
+    .optionsGroup(headings.reading)
     .option('--rename <old=new>', "give a column the pipeline's name for it; may be repeated", collectRename)
     .addOption(
       new Option(
@@ -74,20 +91,18 @@ export function addReadOptions(command: Command): Command {
     .option('--header-row <line>', "the line with the columns' names", wholeNumberParser(1))
     .option('--columns <names>', 'the columns of a table that has no header, as in id,text', parseNameList)
     .option('--records <path>', 'the list that holds the records of a JSON document, as in data')
-    .option('--sheet <name|number>', 'the sheet of a workbook')
-    .optionsGroup('Options:');
+    .option('--sheet <name|number>', 'the sheet of a workbook');
 }
 
 /** Adds the options for reading from PostgreSQL and writing to it. They arrive as `DatabaseFlags`. */
 export function addDatabaseOptions(command: Command): Command {
   return command
-    .optionsGroup('PostgreSQL:')
+    .optionsGroup(headings.database)
     .option('--table <name>', 'the table or view to read, when the input is a postgres:// URL')
     .option('--query <sql>', 'a query to read in place of --table')
     .option('--output-table <name>', "the results table, in the input's database unless -o postgres://… names another")
     .option('--changed', 'take only the rows that have no current result in --output-table')
-    .option('--sync', 'delete from --output-table the results of rows that are gone')
-    .optionsGroup('Options:');
+    .option('--sync', 'delete from --output-table the results of rows that are gone');
 }
 
 export const NO_BOM_HELP = 'write CSV and TSV without the byte-order mark that Excel needs';
@@ -97,6 +112,7 @@ export function addOutputOptions(command: Command, defaultOutput?: string): Comm
   const help = 'a .jsonl, .json, .csv, .tsv, .parquet or .xlsx file, with or without .gz; or - for standard output';
   const output = new Option('-o, --output <file>', defaultOutput ? `${help} (default: ${defaultOutput})` : help);
   return command
+    .optionsGroup(headings.output)
     .addOption(output.makeOptionMandatory(!defaultOutput))
     .addOption(new Option('--output-format <format>', 'when the name does not say').choices(outputFormats))
     .option('--no-bom', NO_BOM_HELP);
@@ -105,6 +121,7 @@ export function addOutputOptions(command: Command, defaultOutput?: string): Comm
 /** Adds the options for sending calls through the providers' batch APIs. */
 export function addBatchOptions(command: Command): Command {
   return command
+    .optionsGroup(headings.cost)
     .option('--batch', "use the providers' batch APIs, at half the price")
     .option('--poll <seconds>', 'how often to ask after open batches (default: 30)', parseAmount)
     .option('--deadline <time>', 'go live in time to be done by then: 6h, 07:30, or a date and time');

@@ -24,7 +24,7 @@ type Flags = GlobalFlags & { by?: RunGrouping | SpendGrouping; since?: string; u
 /** `rowmill cost` sums the spend of all runs. Given a run, it shows that run's ledger and what the run saved. */
 export default async function handleCost(runId: string | undefined, flags: Flags): Promise<undefined> {
   if (runId === undefined) await showHistory(flags);
-  else await showRun(runId, flags);
+  else await showLedger(runId, flags);
   if (flags.csv && !flags.json) printLines([`Wrote ${flags.csv}.`]);
 }
 
@@ -36,7 +36,7 @@ async function showHistory(flags: Flags): Promise<void> {
   printReport(history, flags, () => formatCostHistory(history, resolveStateDir({ state })));
 }
 
-async function showRun(runId: string, flags: Flags): Promise<void> {
+async function showLedger(runId: string, flags: Flags): Promise<void> {
   const { state, by = 'step', since, until, csv } = flags;
   if (by === 'month' || by === 'pipeline' || since !== undefined || until !== undefined) {
     throw new RowmillError(
