@@ -1,5 +1,5 @@
 // Everything that differs from one vendor to the next. A model's `provider` names its vendor, and the vendor's `api`
-// names the wire protocol. Other files ask this one about a model, and do not test a vendor's name.
+// names the wire protocol. reasoning-models.ts and retirement.ts have the tables that are by model.
 import { type Environment, readVariable } from '../util/environment.js';
 import type { ChatApiName, EmbeddingApiName, RerankApiName } from './apis.js';
 import type { Endpoint, ModelUse } from './endpoint.js';

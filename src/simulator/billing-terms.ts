@@ -2,7 +2,7 @@
 import { asObject, isObject } from '../util/json.js';
 import type { Behaviour, Scripted } from './behaviour.js';
 import { hasServiceTier } from './prices.js';
-import { Rejection } from './rejection.js';
+import { Rejection, rejectRequest } from './rejection.js';
 import type { SimulatedRequest } from './request.js';
 
 /** Without a script, a model that may search does so this often, unless its request allows fewer. */
@@ -25,7 +25,7 @@ export function decideTerms(request: SimulatedRequest, behaviour: Behaviour, scr
     return { serviceTier, speed: 'standard', region: 'global', searches };
   }
   if (![undefined, 'auto', 'standard_only'].some((tier) => tier === body.service_tier))
-    throw new Rejection('invalid_request', "service_tier: Input should be 'auto' or 'standard_only'");
+    throw rejectRequest("service_tier: Input should be 'auto' or 'standard_only'");
   return {
     serviceTier: script.serviceTier ?? (batch ? 'batch' : 'standard'),
     speed: body.speed === 'fast' ? 'fast' : 'standard',
@@ -37,7 +37,7 @@ export function decideTerms(request: SimulatedRequest, behaviour: Behaviour, scr
 function chooseOpenAiTier({ model, body, batch }: SimulatedRequest, behaviour: Behaviour, script: Scripted): string {
   const asked = String(body.service_tier ?? 'auto');
   if (asked !== 'auto' && !hasServiceTier(model, asked))
-    throw new Rejection('invalid_request', `Invalid service_tier argument for ${model}.`, { param: 'service_tier' });
+    throw rejectRequest(`Invalid service_tier argument for ${model}.`, { param: 'service_tier' });
   if (asked === 'flex' && script.lacksFlexCapacity) {
     const message = 'Resource Unavailable: there is not enough capacity for flex processing. Try again later.';
     throw new Rejection('rate_limit', message, { code: 'resource_unavailable' });

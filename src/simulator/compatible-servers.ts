@@ -1,7 +1,7 @@
 // How the servers that speak OpenAI's protocol for other authors' models differ from OpenAI.
 import type { CacheRequest } from './prompt-cache.js';
 import { findMarkedPrefix, type RequestBlock } from './protocols/content-blocks.js';
-import { Rejection } from './rejection.js';
+import { rejectRequest } from './rejection.js';
 import type { SimulatedRequest } from './request.js';
 
 const MAX_GEMINI_TEXTS = 100;
@@ -10,13 +10,13 @@ const MIN_CLAUDE_CACHED_TOKENS = 1024;
 /** The chat template of Gemma 2 raises an error for a system message. */
 export function checkSystemRole({ model, messages }: SimulatedRequest): void {
   if (/gemma-?2/i.test(model) && messages.some(({ role }) => role === 'system')) {
-    throw new Rejection('invalid_request', 'System role not supported');
+    throw rejectRequest('System role not supported');
   }
 }
 
 export function checkEmbeddingCount({ model, messages }: SimulatedRequest): void {
   if (model.startsWith('gemini-') && messages.length > MAX_GEMINI_TEXTS) {
-    throw new Rejection('invalid_request', `at most ${MAX_GEMINI_TEXTS} requests can be in one batch`);
+    throw rejectRequest(`at most ${MAX_GEMINI_TEXTS} requests can be in one batch`);
   }
 }
 

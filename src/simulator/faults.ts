@@ -2,13 +2,13 @@
 import { asObject, tryParseObject } from '../util/json.js';
 import { rejectionFaults, type SimulatedFault } from './fault-names.js';
 import { buildJsonResponse, type SimulatedResponse } from './http.js';
-import { Rejection } from './rejection.js';
+import { Rejection, rejectRequest } from './rejection.js';
 
 export function throwIfRejection(fault: unknown, retryAfterMs?: number): void {
   const kind = rejectionFaults.find((name) => name === fault);
   // These two arrive with the status of another fault, as they do from Gemini and Anthropic.
   if (kind === 'no_quota') throw new Rejection('rate_limit', 'Quota exceeded for metric: requests, limit: 0');
-  if (kind === 'account_blocked') throw new Rejection('invalid_request', 'This organization has been disabled.');
+  if (kind === 'account_blocked') throw rejectRequest('This organization has been disabled.');
   if (kind) throw new Rejection(kind, `Simulated fault: ${kind}.`, { retryAfterMs });
 }
 

@@ -1,6 +1,6 @@
 // HTTP requests and responses as plain values, so that the simulator works with or without a socket.
 import { type JsonObject, tryParseObject } from '../util/json.js';
-import { Rejection } from './rejection.js';
+import { rejectRequest } from './rejection.js';
 
 export type RequestHeaders = Record<string, string | string[] | undefined>;
 
@@ -31,10 +31,10 @@ export function buildJsonLinesResponse(lines: readonly JsonObject[]): SimulatedR
 
 export function parseRequestBody(text: string): JsonObject {
   const body = tryParseObject(text);
-  if (!body) throw new Rejection('invalid_request', 'The body is not a JSON object.');
+  if (!body) throw rejectRequest('The body is not a JSON object.');
   // Only an escape can spell a lone surrogate, so nearly every body is spared the search.
   if (/\\ud/i.test(text) && hasLoneSurrogate(body))
-    throw new Rejection('invalid_request', 'The body is not valid JSON: a string has a lone surrogate.');
+    throw rejectRequest('The body is not valid JSON: a string has a lone surrogate.');
   return body;
 }
 

@@ -20,8 +20,12 @@ export class Rejection extends Error {
   }
 }
 
+export function rejectRequest(message: string, detail?: Rejection['detail']): Rejection {
+  return new Rejection('invalid_request', message, detail);
+}
+
 export function rejectParameter(param: string, problem: string, code?: string): Rejection {
-  return new Rejection('invalid_request', `${param}: ${problem}`, { param, code });
+  return rejectRequest(`${param}: ${problem}`, { param, code });
 }
 
 /** Any missing resource uses the kind `unknown_model`, because that is the one with status 404. */

@@ -15,7 +15,7 @@ import { PromptCache } from './prompt-cache.js';
 import type { ServerProtocol } from './protocols/protocol.js';
 import { serverProtocols } from './protocols/registry.js';
 import { SimulatedRateLimits } from './rate-limits.js';
-import { Rejection } from './rejection.js';
+import { Rejection, rejectRequest } from './rejection.js';
 import type { SimulatedRequest } from './request.js';
 
 /**
@@ -78,7 +78,7 @@ export class Simulator {
     try {
       const { request, caching, effort, tools = [] } = protocol.parseRequest(parseRequestBody(text), headers);
       if (tools.length > 0 && this.behaviour.tools === false) {
-        throw new Rejection('invalid_request', `${request.model} does not support tools`);
+        throw rejectRequest(`${request.model} does not support tools`);
       }
       const lookup = this.cache.lookUp(request, caching);
       if (batchId) request.batch = batchId;

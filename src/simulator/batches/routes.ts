@@ -2,7 +2,7 @@
 import type { BatchAction } from '../behaviour.js';
 import type { IncomingRequest, SimulatedResponse } from '../http.js';
 import type { ServerProtocol } from '../protocols/protocol.js';
-import { Rejection } from '../rejection.js';
+import { rejectRequest } from '../rejection.js';
 
 const DEFAULT_PAGE_SIZE = 20;
 
@@ -23,5 +23,5 @@ export interface ServerBatchApi {
 export function parsePageSize({ query }: IncomingRequest, max: number): number {
   const limit = Number(query.get('limit') ?? DEFAULT_PAGE_SIZE);
   if (Number.isInteger(limit) && limit >= 1 && limit <= max) return limit;
-  throw new Rejection('invalid_request', `limit: must be from 1 to ${max}`);
+  throw rejectRequest(`limit: must be from 1 to ${max}`);
 }

@@ -1,7 +1,7 @@
 import { encodeVector } from '../../util/vectors.js';
 import { checkEmbeddingCount } from '../compatible-servers.js';
 import { embedWords } from '../generate/vector.js';
-import { Rejection } from '../rejection.js';
+import { Rejection, rejectRequest } from '../rejection.js';
 import { countTextTokens } from '../token-counts.js';
 import { openAiCommon } from './openai-common.js';
 import type { ServerProtocol } from './protocol.js';
@@ -26,7 +26,7 @@ export const embeddingsProtocol: ServerProtocol = {
     if (request.messages.some(({ text }) => countTextTokens(text) > MAX_INPUT_TOKENS))
       throw new Rejection('context_length', `This model's maximum context length is ${MAX_INPUT_TOKENS} tokens.`);
     if (request.model.startsWith('text-embedding') && 'input_type' in body)
-      throw new Rejection('invalid_request', "Unknown parameter: 'input_type'.");
+      throw rejectRequest("Unknown parameter: 'input_type'.");
     checkEmbeddingCount(request);
     return { request };
   },

@@ -1,6 +1,6 @@
 // The rules on reasoning that both of OpenAI's chat protocols enforce.
 import type { JsonObject } from '../../util/json.js';
-import { Rejection } from '../rejection.js';
+import { type Rejection, rejectRequest } from '../rejection.js';
 
 /** For each family, its efforts with the default first. The first pattern that matches counts. */
 const effortsByModel: readonly (readonly [RegExp, string])[] = [
@@ -31,7 +31,7 @@ export function parseEffort(model: string, asked: unknown, param: string): strin
   if (!efforts) throw rejectUnsupported(param);
   if (typeof asked === 'string' && efforts.includes(asked)) return asked;
   const message = `Unsupported value: '${param}' does not support '${asked}' with this model.`;
-  throw new Rejection('invalid_request', message, { param, code: 'unsupported_value' });
+  throw rejectRequest(message, { param, code: 'unsupported_value' });
 }
 
 /** While a model reasons, it takes no sampling parameter and gives no log-probabilities. */
@@ -41,11 +41,11 @@ export function checkSampling(body: JsonObject, effort: string | undefined): voi
   for (const param of ['temperature', 'top_p']) {
     if ((body[param] ?? 1) === 1) continue;
     const message = `Unsupported value: '${param}' cannot be ${body[param]} with this model.`;
-    throw new Rejection('invalid_request', message, { param, code: 'unsupported_value' });
+    throw rejectRequest(message, { param, code: 'unsupported_value' });
   }
 }
 
 function rejectUnsupported(param: string): Rejection {
   const message = `Unsupported parameter: '${param}' is not supported with this model.`;
-  return new Rejection('invalid_request', message, { param, code: 'unsupported_parameter' });
+  return rejectRequest(message, { param, code: 'unsupported_parameter' });
 }

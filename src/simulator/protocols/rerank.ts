@@ -1,5 +1,5 @@
 import { embedWords } from '../generate/vector.js';
-import { Rejection } from '../rejection.js';
+import { rejectRequest } from '../rejection.js';
 import { openAiCommon } from './openai-common.js';
 import type { ServerProtocol } from './protocol.js';
 import { parseTextsRequest } from './texts-request.js';
@@ -11,8 +11,7 @@ export const rerankProtocol: ServerProtocol = {
   ...openAiCommon,
   pathSuffix: '/rerank',
   parseRequest(body, headers) {
-    if (typeof body.query !== 'string' || !body.query)
-      throw new Rejection('invalid_request', 'query must not be empty');
+    if (typeof body.query !== 'string' || !body.query) throw rejectRequest('query must not be empty');
     return { request: parseTextsRequest(body, headers, 'rerank', body.documents) };
   },
   buildReply({ request: { model, messages, body }, usage: { input } }) {

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../util/json.js';
 import type { RequestHeaders } from '../http.js';
-import { Rejection } from '../rejection.js';
+import { rejectRequest } from '../rejection.js';
 import type { SimulatedRequest } from '../request.js';
 
 const MAX_TEXTS = 2048;
@@ -13,9 +13,9 @@ export function parseTextsRequest(
   input: unknown,
 ): SimulatedRequest {
   const texts = [input].flat();
-  if (typeof body.model !== 'string') throw new Rejection('invalid_request', 'you must provide a model parameter');
+  if (typeof body.model !== 'string') throw rejectRequest('you must provide a model parameter');
   if (texts.length === 0 || texts.length > MAX_TEXTS || !texts.every(isNonEmptyString))
-    throw new Rejection('invalid_request', `Give from 1 to ${MAX_TEXTS} texts, none of them empty.`);
+    throw rejectRequest(`Give from 1 to ${MAX_TEXTS} texts, none of them empty.`);
   const messages = texts.map((text) => ({ role, text }));
   return { protocol: 'openai', model: body.model, messages, tools: [], maxTokens: 0, headers, body };
 }

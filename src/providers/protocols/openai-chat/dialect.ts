@@ -1,11 +1,8 @@
-// OpenAI's Chat Completions, which most other vendors and local servers also speak.
-import { withStandardNulls } from '../../../replies/json-schema/nulls.js';
 import type { JsonObject } from '../../../util/json.js';
 import { buildBillingParameters } from '../../billing.js';
 import { findAttachmentFault } from '../../chat/attachment-faults.js';
 import { markCachedPrefix } from '../../chat/content-blocks.js';
 import { withoutSystemRole, withSchemaInPrompt } from '../../chat/instructions.js';
-import { commonFormats, toSchemaSubset } from '../../chat/schema-subset.js';
 import { adaptConversation, buildToolsParameter, chooseToolMode, TOOLS_REFUSED } from '../../chat/tools.js';
 import type { ChatMessage, ChatSettings } from '../../chat/types.js';
 import type { ClientConfig, Dialect } from '../../dialect.js';
@@ -18,6 +15,7 @@ import { buildExtraBodyWithEffort } from './effort.js';
 import { TOP_LOGPROBS } from './logprobs.js';
 import { toOpenAiMessage } from './messages.js';
 import { readCompletion } from './reply.js';
+import { buildResponseFormat } from './schema.js';
 
 const optionalParameters = {
   system_role: SYSTEM_ROLE_REFUSED,
@@ -98,43 +96,4 @@ export function createDialect(config: ClientConfig, settings: ChatSettings): Dia
     optionalParameters,
     nestedParameters,
   };
-}
-
-/** The constraints that OpenAI's strict mode accepts. */
-const strictKeywords = [
-  'pattern',
-  'minimum',
-  'maximum',
-  'exclusiveMinimum',
-  'exclusiveMaximum',
-  'multipleOf',
-  'minItems',
-  'maxItems',
-];
-const compatibleServerKeywords = [...strictKeywords, 'minLength', 'maxLength'];
-/** Matches a lookahead, a lookbehind or a Unicode property in the source of a pattern, which OpenAI refuses. */
-const UNSUPPORTED_PATTERN_SYNTAX = /\(\?<?[=!]|\\[pP]\{/;
-
-interface ResponseFormat {
-  type: 'json_schema';
-  json_schema: { name: string; strict: boolean; schema: JsonObject };
-}
-
-/**
- * An object schema that does not fit strict mode is sent whole, as a hint. Any other such schema gets no format.
- */
-export function buildResponseFormat(schema: JsonObject, isFullApi: boolean): ResponseFormat | undefined {
-  const keywords = isFullApi ? strictKeywords : compatibleServerKeywords;
-  const strictSchema = toSchemaSubset(schema, {
-    requiresAllProperties: true,
-    allowsDescribedRef: false,
-    supportsKeyword(keyword, value) {
-      if (keyword === 'pattern' && isFullApi) return !UNSUPPORTED_PATTERN_SYNTAX.test(String(value));
-      return keywords.includes(keyword) || (keyword === 'format' && commonFormats.includes(String(value)));
-    },
-  });
-  // A compatible server may enforce even a hint, and knows only the standard ways of allowing null.
-  const sentSchema = strictSchema ?? withStandardNulls(schema);
-  if (sentSchema.type !== 'object') return undefined;
-  return { type: 'json_schema', json_schema: { name: 'result', strict: Boolean(strictSchema), schema: sentSchema } };
 }

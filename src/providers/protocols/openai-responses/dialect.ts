@@ -11,8 +11,8 @@ import type { ClientConfig, Dialect } from '../../dialect.js';
 import { EFFORT_REFUSED, SCHEMA_REFUSED } from '../../downgrades.js';
 import { acceptsTemperature, chooseEffort, hasLogprobs, maxOutputTokens, resolveEffort } from '../../reasoning.js';
 import { hasCacheBreakpoints, readsSchemaParameter, supportsFullApi } from '../../vendors.js';
-import { buildResponseFormat } from '../openai-chat/dialect.js';
 import { TOP_LOGPROBS } from '../openai-chat/logprobs.js';
+import { buildResponseFormat } from '../openai-chat/schema.js';
 import { createOpenAiPost, openAiHeaders } from '../openai-sdk.js';
 import { toInputItems } from './items.js';
 import { readResponse } from './reply.js';
@@ -33,7 +33,7 @@ export function createDialect(config: ClientConfig, settings: ChatSettings): Dia
   const { schema, tools, temperature, cachedPrefix, webSearch } = settings;
   const isFullApi = supportsFullApi(endpoint);
   const effort = chooseEffort(endpoint, settings);
-  const reasons = resolveEffort(endpoint, settings) !== 'none';
+  const isReasoning = resolveEffort(endpoint, settings) !== 'none';
   const wantsLogprobs = settings.logprobs && hasLogprobs(endpoint, settings);
   const wantsTemperature = temperature !== undefined && acceptsTemperature(endpoint, settings);
   // A reply under an enforced schema has no citations, so a step that searches gets its schema in the prompt.
@@ -63,7 +63,7 @@ export function createDialect(config: ClientConfig, settings: ChatSettings): Dia
     const include = [
       ...extra.include,
       // Nothing is stored at the provider, so the reasoning behind a tool call has to travel with the conversation.
-      ...(toolMode === 'parameter' && reasons && keepsReasoning ? ['reasoning.encrypted_content'] : []),
+      ...(toolMode === 'parameter' && isReasoning && keepsReasoning ? ['reasoning.encrypted_content'] : []),
       ...(asksLogprobs ? ['message.output_text.logprobs'] : []),
     ];
     const sentTools = [

@@ -1,7 +1,7 @@
 // Validates a Messages request as Anthropic does, and converts it to the simulator's terms.
 import { asObject, isObject, type JsonObject } from '../../../util/json.js';
 import type { RequestHeaders } from '../../http.js';
-import { Rejection } from '../../rejection.js';
+import { Rejection, rejectRequest } from '../../rejection.js';
 import type { SimulatedMessage, SimulatedRequest, SimulatedTool } from '../../request.js';
 import { checkImage, checkPdf, checkToolResults, checkTools } from '../chat-checks.js';
 import { findMarkedPrefix, joinBlockText, parseBlocks, type RequestBlock } from '../content-blocks.js';
@@ -148,8 +148,4 @@ function minCachedTokens(model: string): number {
   if (/haiku-4-5|opus-4-[56]/.test(model)) return 4096;
   if (/opus-4-7/.test(model)) return 2048;
   return /haiku-5|opus-5|fable/.test(model) ? 512 : 1024;
-}
-
-function rejectRequest(message: string): Rejection {
-  return new Rejection('invalid_request', message);
 }

@@ -1,6 +1,6 @@
 // Anthropic's rules on thinking and effort, which differ from one model to the next.
 import { asObject, type JsonObject } from '../../../util/json.js';
-import { Rejection } from '../../rejection.js';
+import { rejectRequest } from '../../rejection.js';
 
 const ALL_EFFORTS = 'low medium high xhigh max';
 
@@ -23,15 +23,11 @@ export function parseThinking(body: JsonObject, model: string): string | undefin
 
   const types = rules[1].split(' ');
   const { type = types[0], budget_tokens: budget } = asObject(body.thinking);
-  if (!types.includes(String(type))) throw reject(`"thinking.type.${type}" is not supported for this model.`);
+  if (!types.includes(String(type))) throw rejectRequest(`"thinking.type.${type}" is not supported for this model.`);
   if (effort && !rules[2].split(' ').includes(String(effort)))
-    throw reject(`output_config.effort: this model does not support '${effort}'.`);
+    throw rejectRequest(`output_config.effort: this model does not support '${effort}'.`);
   if (type === 'enabled' && !(Number(budget) < Number(body.max_tokens)))
-    throw reject('`max_tokens` must be greater than `thinking.budget_tokens`.');
+    throw rejectRequest('`max_tokens` must be greater than `thinking.budget_tokens`.');
   if (type === 'disabled' || type === 'between_tools') return undefined;
   return String(effort ?? (/(haiku|opus)-5-\d\b/.test(model) ? 'medium' : 'high'));
-}
-
-function reject(message: string): Rejection {
-  return new Rejection('invalid_request', message);
 }

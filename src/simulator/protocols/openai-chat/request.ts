@@ -3,7 +3,7 @@ import { asObject, isObject, type JsonObject } from '../../../util/json.js';
 import { checkSystemRole, readGatewayCacheRequest } from '../../compatible-servers.js';
 import type { RequestHeaders } from '../../http.js';
 import type { CacheRequest } from '../../prompt-cache.js';
-import { Rejection } from '../../rejection.js';
+import { Rejection, rejectRequest } from '../../rejection.js';
 import type { SimulatedCall, SimulatedMessage, SimulatedRequest, SimulatedTool } from '../../request.js';
 import { checkFileData, checkImage, checkToolResults, checkTools } from '../chat-checks.js';
 import { findMarkedPrefix, joinBlockText, parseBlocks, type RequestBlock } from '../content-blocks.js';
@@ -25,9 +25,9 @@ const MIN_CACHED_TOKENS = 1024;
  */
 export function parseOpenAiRequest(body: JsonObject, headers: RequestHeaders): ParsedRequest {
   const { model, messages } = body;
-  if (typeof model !== 'string') throw rejectRequest('model', 'you must provide a model parameter');
+  if (typeof model !== 'string') throw rejectRequest('you must provide a model parameter', { param: 'model' });
   if (!Array.isArray(messages) || messages.length === 0)
-    throw rejectRequest('messages', "Missing required parameter: 'messages'.");
+    throw rejectRequest("Missing required parameter: 'messages'.", { param: 'messages' });
   const isVendorModel = isOpenAiModel(model);
   if (isVendorModel) checkSharedParameters(body, headers, model, knownParameters);
   const effort = parseEffort(model, body.reasoning_effort, 'reasoning_effort');
@@ -59,7 +59,7 @@ export function parseOpenAiRequest(body: JsonObject, headers: RequestHeaders): P
 function parseTools(value: unknown): SimulatedTool[] {
   if (value === undefined) return [];
   if (!Array.isArray(value) || value.length === 0 || value.some((tool) => tool?.type !== 'function'))
-    throw rejectRequest('tools', "Invalid 'tools': expected a list of at least one function.");
+    throw rejectRequest("Invalid 'tools': expected a list of at least one function.", { param: 'tools' });
   const tools = value.map((tool) => ({ parameters: { type: 'object' }, ...tool.function }));
   checkTools(tools, /^[\w-]{1,64}$/);
   return tools;
@@ -88,8 +88,8 @@ function parseToolCalls(value: unknown, param: string): SimulatedCall[] {
     .map((call): JsonObject => (isObject(call) ? { id: call.id, ...asObject(call.function) } : {}));
   if (calls.length > 0 && calls.every(isCompleteCall)) return calls;
   throw rejectRequest(
-    param,
     `Invalid '${param}': expected at least one call, each with an id, a name and arguments as text.`,
+    { param },
   );
 }
 
@@ -106,14 +106,13 @@ export function checkSharedParameters(
 ): void {
   if (!/^Bearer \S/.test(String(headers.authorization))) throw new Rejection('bad_key', 'No API key was provided.');
   const unknown = Object.keys(body).find((name) => !known.has(name));
-  if (unknown) throw rejectRequest(unknown, `Unknown parameter: '${unknown}'.`, 'unknown_parameter');
-  if (body.stream) throw rejectRequest('stream', 'The simulator does not stream.');
+  if (unknown) throw rejectRequest(`Unknown parameter: '${unknown}'.`, { param: unknown, code: 'unknown_parameter' });
+  if (body.stream) throw rejectRequest('The simulator does not stream.', { param: 'stream' });
   if (body.prompt_cache_options && !hasBreakpoints(model)) {
-    throw rejectRequest(
-      'prompt_cache_options',
-      "Unsupported parameter: 'prompt_cache_options'.",
-      'unsupported_parameter',
-    );
+    throw rejectRequest("Unsupported parameter: 'prompt_cache_options'.", {
+      param: 'prompt_cache_options',
+      code: 'unsupported_parameter',
+    });
   }
 }
 
@@ -121,14 +120,15 @@ function checkChatParameters(body: JsonObject, model: string, effort: string | u
   if (isResponsesOnly(model)) throw new Rejection('unknown_model', 'This model is only supported in v1/responses.');
   if (body.tools && /^gpt-(5\.[4-9]|[6-9])/.test(model) && effort !== 'none') {
     const message = `Function tools with reasoning_effort are not supported for ${model} in /v1/chat/completions.`;
-    throw rejectRequest('reasoning_effort', message);
+    throw rejectRequest(message, { param: 'reasoning_effort' });
   }
-  if ('top_logprobs' in body && !body.logprobs) throw rejectRequest('top_logprobs', "'top_logprobs' needs 'logprobs'.");
+  if ('top_logprobs' in body && !body.logprobs)
+    throw rejectRequest("'top_logprobs' needs 'logprobs'.", { param: 'top_logprobs' });
   checkSampling(body, effort);
   // The models that can reason refuse the old name at every effort.
   if (effort && 'max_tokens' in body) {
     const message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.";
-    throw rejectRequest('max_tokens', message, 'unsupported_parameter');
+    throw rejectRequest(message, { param: 'max_tokens', code: 'unsupported_parameter' });
   }
 }
 
@@ -137,9 +137,9 @@ export function parseSchema(format: unknown, isVendorModel: boolean, param: stri
   if (!isObject(format) || format.type !== 'json_schema') return undefined;
   const { name, strict, schema } = asObject(format.json_schema);
   if (!/^[\w-]{1,64}$/.test(String(name ?? '')) || !isObject(schema))
-    throw rejectRequest(param, 'json_schema needs a name and a schema.');
+    throw rejectRequest('json_schema needs a name and a schema.', { param });
   const problem = isVendorModel && strict && findOpenAiSchemaProblem(schema);
-  if (problem) throw rejectRequest(param, `Invalid schema for response_format '${name}': ${problem}.`);
+  if (problem) throw rejectRequest(`Invalid schema for response_format '${name}': ${problem}.`, { param });
   return schema;
 }
 
@@ -158,8 +158,4 @@ export function readCacheRequest(body: JsonObject, model: string, contents: Requ
     minTokens: MIN_CACHED_TOKENS,
     isAutomatic: false,
   };
-}
-
-function rejectRequest(param: string, message: string, code?: string): Rejection {
-  return new Rejection('invalid_request', message, { param, code });
 }

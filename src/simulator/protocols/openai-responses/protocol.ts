@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../util/json.js';
 import { buildLogprobs } from '../openai-chat/logprobs.js';
 import { openAiCommon } from '../openai-common.js';
 import type { ServedRequest, ServerProtocol } from '../protocol.js';
-import { encryptReasoning, includes, parseResponsesRequest } from './request.js';
+import { asksToInclude, encryptReasoning, parseResponsesRequest } from './request.js';
 
 const incompleteReasons: Partial<Record<ServedRequest['output']['stop'], string>> = {
   length: 'max_output_tokens',
@@ -55,7 +55,7 @@ function buildOutputItems(served: ServedRequest, status: string): JsonObject[] {
   const { id, request, output } = served;
   const items: JsonObject[] = [];
   if (output.reasoningTokens > 0) {
-    const isEncrypted = includes(request.body, 'reasoning.encrypted_content');
+    const isEncrypted = asksToInclude(request.body, 'reasoning.encrypted_content');
     const encrypted = isEncrypted && { encrypted_content: encryptReasoning(request.model, `rs_${id}`) };
     items.push({ id: `rs_${id}`, type: 'reasoning', summary: [], ...encrypted });
   }
@@ -79,7 +79,7 @@ function buildOutputItems(served: ServedRequest, status: string): JsonObject[] {
 function buildPart({ request: { body, schema }, output, search }: ServedRequest): JsonObject {
   const { text, stop } = output;
   if (stop === 'refusal') return { type: 'refusal', refusal: text };
-  const logprobs = includes(body, 'message.output_text.logprobs')
+  const logprobs = asksToInclude(body, 'message.output_text.logprobs')
     ? buildLogprobs(text, output.getConfidence(), Number(body.top_logprobs ?? 0))
     : null;
   // A reply under an enforced schema cites nothing.

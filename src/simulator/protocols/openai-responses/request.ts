@@ -1,7 +1,7 @@
 // Validates a request to the Responses API as OpenAI does, and converts it to the simulator's terms.
 import { asObject, type JsonObject } from '../../../util/json.js';
 import type { RequestHeaders } from '../../http.js';
-import { Rejection, rejectNotFound, rejectParameter } from '../../rejection.js';
+import { rejectNotFound, rejectParameter, rejectRequest } from '../../rejection.js';
 import type { SimulatedMessage, SimulatedRequest, SimulatedTool } from '../../request.js';
 import { checkFileData, checkImage, checkPdf, checkToolResults, checkTools } from '../chat-checks.js';
 import { joinBlockText, type RequestBlock } from '../content-blocks.js';
@@ -24,7 +24,7 @@ const knownParameters = new Set(
 const MIN_OUTPUT_TOKENS = 16;
 const MAX_CALL_ID_LENGTH = 64;
 
-/** Stands in for encryption. Only the account that got a reasoning item could decrypt it, and here a model is one. */
+/** Stands in for encryption. Only the account that got an item can decrypt it, and here each model counts as an account. */
 export function encryptReasoning(model: string, itemId: unknown): string {
   return Buffer.from(`${model} ${itemId}`).toString('base64');
 }
@@ -41,7 +41,7 @@ export function parseResponsesRequest(body: JsonObject, headers: RequestHeaders)
     checkSharedParameters(body, headers, model, knownParameters);
     checkSampling(body, effort);
     if (maxTokens < MIN_OUTPUT_TOKENS) throw rejectParameter('max_output_tokens', `must be >= ${MIN_OUTPUT_TOKENS}`);
-    if (!effort && includes(body, 'reasoning.encrypted_content'))
+    if (!effort && asksToInclude(body, 'reasoning.encrypted_content'))
       throw rejectParameter('include', 'Encrypted content is not supported with this model.');
   }
 
@@ -65,7 +65,7 @@ export function parseResponsesRequest(body: JsonObject, headers: RequestHeaders)
 }
 
 /** Whether the request asks for an optional part of the response. */
-export function includes({ include }: JsonObject, part: string): boolean {
+export function asksToInclude({ include }: JsonObject, part: string): boolean {
   return Array.isArray(include) && include.includes(part);
 }
 
@@ -76,7 +76,7 @@ function checkReasoningItems(items: readonly JsonObject[], model: string): void 
     if (!encrypted) throw rejectNotFound(`item with id '${id}'. Items are not persisted when store is false`);
     if (encrypted !== encryptReasoning(model, id)) {
       const message = `The encrypted content for item ${id} could not be verified.`;
-      throw new Rejection('invalid_request', message, { code: 'invalid_encrypted_content' });
+      throw rejectRequest(message, { code: 'invalid_encrypted_content' });
     }
     const next = items[index + 1];
     if (!['function_call', 'web_search_call'].includes(String(next?.type)) && next?.role !== 'assistant')
