@@ -93,6 +93,6 @@ function defineEstimate(program: Command): void {
     .option('--tpm <n>', 'what if each model allowed this many tokens a minute', wholeNumberParser(1))
     .option('--batch', "what if the calls went through the providers' batch APIs")
     .option('--monthly-volume <n>', 'records a month (default: cost_config.monthly_volume)', wholeNumberParser(1))
-    .option('--cost-model <file>', "write aiwg's cost-model.yaml");
+    .option('--cost-model <file>', 'write the estimate as cost-model.yaml, in the format of the aiwg toolkit');
   addReadOptions(addDatabaseOptions(addRunOptions(estimate))).action(lazyAction(loadRunCommands, 'estimate'));
 }

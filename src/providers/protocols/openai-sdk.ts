@@ -41,11 +41,11 @@ export function createOpenAiSdk({ endpoint, credentials, fetch }: ClientConfig):
  */
 export function createOpenAiPost(config: ClientConfig, path: string): Dialect['post'] {
   const sdk = createOpenAiSdk(config);
-  let head: Promise<{ url: string; headers: [string, string][] }> | undefined;
+  let head: Promise<{ url: string; headers: Record<string, string> }> | undefined;
   return async (body, { timeout, fetchOptions }) => {
     head ??= sdk
       .buildRequest({ method: 'post', path, body: {}, timeout })
-      .then(({ url, req }) => ({ url, headers: [...new Headers(req.headers)] }));
+      .then(({ url, req }) => ({ url, headers: Object.fromEntries(new Headers(req.headers)) }));
     const { url, headers } = await head;
     const response = await config.fetch(url, { method: 'POST', headers, body: JSON.stringify(body), ...fetchOptions });
     return response.text();

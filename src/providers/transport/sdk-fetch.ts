@@ -8,7 +8,8 @@ import type { Download, HttpRequest, HttpResponse, RequestTrace, Transport } fro
 /** What an SDK passes to `fetch`. The last three fields are our own, which it copies from a request's `fetchOptions`. */
 interface SdkFetchInit {
   method: string;
-  headers: Iterable<[string, string]>;
+  /** A plain object has lower-case names. */
+  headers: Headers | Record<string, string>;
   body?: string | FormData;
   trace: RequestTrace;
   /** For a download, this limits each silence and not the whole. */
@@ -31,7 +32,7 @@ export function createSdkFetch(transport: Transport, credentials: Credentials): 
   async function sdkFetch(url: string, init: SdkFetchInit): Promise<object> {
     const { method, headers, body, trace, timeoutMs, isDownload } = init;
     if (lastUrl?.href !== url) lastUrl = new URL(url);
-    const head = { url: lastUrl, method, headers: Object.fromEntries(headers) };
+    const head = { url: lastUrl, method, headers: headers instanceof Headers ? Object.fromEntries(headers) : headers };
     const request =
       body instanceof FormData ? await encodeForm(head, body) : { body: body && repairSurrogatesInJson(body), ...head };
     const send = async (ownHeaders: HttpRequest['headers']): Promise<HttpResponse> => {
