@@ -14,7 +14,13 @@ const stringOrWhiteSpace = /("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g;
  * One record of the input, or the reason why it cannot be read. `raw` is the record as JSON on one line, or the text
  * that could not be read. A row with a `problem` fails alone, and reading goes on.
  */
-export type Row = { line: number; raw: string } & ({ value: JsonObject; problem?: undefined } | { problem: string });
+export type Row = { line: number; raw: string } & ({ value: JsonObject; problem?: undefined } | RowProblem);
+
+interface RowProblem {
+  problem: string;
+  /** The fields that hold the row's key, if the source can read them apart from the rest. */
+  keyFields?: JsonObject;
+}
 
 /** A reader throws this when the file as a whole cannot be read. The source adds the file's name to the message. */
 export class UnreadableError extends Error {

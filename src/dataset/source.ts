@@ -72,6 +72,8 @@ export interface SourceOptions extends ReadOptions, DatabaseOptions {
   nested?: readonly string[];
   /** The wanted fields that may name a file which the caller sends to a model. Default: none. */
   attached?: readonly string[];
+  /** The field that identifies a record, which may be a dotted path. Default: the source's `primaryKey`. */
+  key?: string;
   /** The caller takes no more records than this, so the source need not fetch more. */
   limit?: number;
   /** Ends a wait for more records. */

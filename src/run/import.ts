@@ -39,6 +39,7 @@ export function openInput(
   return openSource(input, {
     ...options,
     name: inputName,
+    key: pipeline.bundle.key,
     // With `--changed` the limit counts only the changed records, so the source cannot know when to stop.
     limit: options.changed ? undefined : options.limit,
     wanted: [...new Set([...read, ...kept])],

@@ -68,6 +68,26 @@ describe('reading from PostgreSQL', () => {
     expect(await app.tags()).toEqual(['2 ITEM 2 succeeded']);
   });
 
+  it.each([
+    ['too large', {}, `to_jsonb(repeat('x', 17000000))`, '16 MiB'],
+    ['too deep', { key: 'text' }, `(repeat('[', 300) || repeat(']', 300))::jsonb`, 'nested deeper'],
+  ])('marks the result of a row that has become %s as failed', async (_, config, value, problem) => {
+    const app = await shop('in-process', { count: 2, config });
+    const readRows = () => app.sql('SELECT tag_label, _rowmill_status, _rowmill_error FROM tags ORDER BY 1');
+    await app.sql('ALTER TABLE products ADD extra jsonb');
+    await app.night();
+    const current = await readRows();
+
+    await app.sql(`UPDATE products SET extra = ${value} WHERE id = 1`);
+    await app.night();
+    const failed = { tag_label: 'ITEM 1', _rowmill_status: 'failed', _rowmill_error: expect.stringContaining(problem) };
+    expect(await readRows()).toEqual([failed, current[1]]);
+
+    await app.sql('UPDATE products SET extra = NULL');
+    await app.night();
+    expect(await readRows()).toEqual(current);
+  });
+
   it('refuses what it cannot read, and changes nothing', async () => {
     const app = await shop();
     await app.sql("CREATE FUNCTION wipe() RETURNS text LANGUAGE sql AS $$ DELETE FROM products RETURNING 'x' $$");

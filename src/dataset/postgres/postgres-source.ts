@@ -51,14 +51,15 @@ export class PostgresSource implements RowSource {
     });
     try {
       let line = 0;
-      for await (const texts of transaction.streamTexts(await this.buildSelect(transaction)))
-        yield texts.map((text) => parseRow(text, ++line));
+      const select = await this.buildSelect(transaction);
+      for await (const rows of transaction.streamTexts<[json: string, keyJson: string]>(select))
+        yield rows.map(([json, keyJson]) => parseKeyedRow(json, keyJson, ++line));
     } finally {
       transaction.close();
     }
   }
 
-  /** Learns the columns, and gives the statement that selects each row as JSON. */
+  /** Learns the columns, and gives the statement that selects each row as JSON, and its key as a second JSON object. */
   private async buildSelect(transaction: Transaction): Promise<string> {
     const { query, primaryKey } = await this.resolveQuery(transaction);
     const fields = await transaction.describe(query);
@@ -70,9 +71,18 @@ export class PostgresSource implements RowSource {
     this.columns = names.map((name, index) => ({ name, type: 'text', ...types[index] }));
     this.primaryKey = primaryKey.length > 0 ? primaryKey.map((name) => this.renamed.get(name) ?? name) : undefined;
     this.tablesRead = await listTablesRead(transaction);
+    const keyColumns = this.listKeyColumns(names).map((name) => `source.${quoteName(name)}`);
     // The server cuts a row that is over the limit, which then fails alone without filling this process's memory.
-    return `SELECT left(row_to_json(source.*)::text, ${MAX_RECORD_BYTES + 1})
+    const toCutJson = (table: string): string => `left(row_to_json(${table}.*)::text, ${MAX_RECORD_BYTES + 1})`;
+    return `SELECT ${toCutJson('source')}, (SELECT ${toCutJson('key')} FROM (SELECT ${keyColumns}) AS key)
       FROM (\n${query}\n) AS source (${names.map(quoteName)})`;
+  }
+
+  /** A key such as `user.id` is a column of that name, or lies within the column `user`. */
+  private listKeyColumns(names: string[]): string[] {
+    const { key } = this.options;
+    if (key === undefined) return this.primaryKey ?? [];
+    return names.filter((name) => name === key || key.startsWith(`${name}.`));
   }
 
   /** A table is read in the order of its key, so that the same rows give the same input, and the command resumes. */
@@ -103,4 +113,12 @@ export class PostgresSource implements RowSource {
       throw new RowmillError('bad_input', `Cannot read ${this.name}: ${error.message}`);
     }
   }
+}
+
+/** A row that cannot be read keeps its key, so that its result in a results table can be marked as failed. */
+function parseKeyedRow(json: string, keyJson: string, line: number): Row {
+  const row = parseRow(json, line);
+  if (row.problem === undefined) return row;
+  const key = parseRow(keyJson, line);
+  return key.problem === undefined ? { ...row, keyFields: key.value } : row;
 }

@@ -148,6 +148,19 @@ export class ResultsTable {
     );
   }
 
+  /** Takes rows with a key and an error, and marks their results as failed. The results themselves stay. */
+  async markFailed(rows: readonly string[], runId: string, readAt: string): Promise<void> {
+    await this.transaction.query(
+      `UPDATE ${this.table.sqlName} AS stored
+       SET _rowmill_status = 'failed', _rowmill_error = given._rowmill_error, _rowmill_run = $2, _rowmill_read_at = $3
+       FROM ${this.readGiven([...this.table.primaryKey, '_rowmill_error'])}
+       WHERE ${this.isSameKey} AND _rowmill_read_at <= $3`,
+      `[${rows}]`,
+      runId,
+      readAt,
+    );
+  }
+
   /** Throws if one of the rows has a value that its column cannot hold. It writes nothing. */
   async checkValues(columns: readonly string[], rows: readonly string[]): Promise<void> {
     await this.transaction.query(`SELECT count(*) FROM ${this.readGiven(columns)}`, `[${rows}]`);

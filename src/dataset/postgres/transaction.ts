@@ -94,11 +94,11 @@ export class Transaction {
     return (await this.settle(this.client.query(`SELECT * FROM (\n${query}\n) AS source LIMIT $1`, [0]))).fields;
   }
 
-  /** Streams a query of one text column. Each batch is sized by the one before it, and fetched while that is in use. */
-  async *streamTexts(sql: string): AsyncGenerator<string[]> {
+  /** Streams a query whose columns are all text. Each batch is sized by the one before it, and fetched while that is in use. */
+  async *streamTexts<Row extends string[]>(sql: string): AsyncGenerator<Row[]> {
     const { default: Cursor } = await import('pg-cursor');
-    const cursor = this.client.query(new Cursor<[string]>(sql, undefined, { rowMode: 'array' }));
-    const fetch = (count: number): Promise<[string][]> => {
+    const cursor = this.client.query(new Cursor<Row>(sql, undefined, { rowMode: 'array' }));
+    const fetch = (count: number): Promise<Row[]> => {
       const fetching = this.settle(cursor.read(count));
       // The caller may be busy when this fails, or may never ask for it.
       fetching.catch(() => {});
@@ -107,10 +107,9 @@ export class Transaction {
 
     let fetching = fetch(FIRST_BATCH_ROWS);
     for (let rows = await fetching; rows.length > 0; rows = await fetching) {
-      const texts = rows.map(([text]) => text);
-      const meanLength = texts.reduce((sum, text) => sum + text.length, 0) / texts.length;
-      fetching = fetch(Math.min(MAX_BATCH_ROWS, 2 * texts.length, Math.ceil(BATCH_CHARACTERS / meanLength)));
-      yield texts;
+      const meanLength = rows.flat().reduce((sum, text) => sum + text.length, 0) / rows.length;
+      fetching = fetch(Math.min(MAX_BATCH_ROWS, 2 * rows.length, Math.ceil(BATCH_CHARACTERS / meanLength)));
+      yield rows;
     }
     // The cursor also gives no rows once its connection is gone. Only an answer from the server proves a whole read.
     await this.query('SELECT');

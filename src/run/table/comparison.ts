@@ -4,11 +4,19 @@ import { Transaction } from '../../dataset/postgres/transaction.js';
 import type { Row } from '../../dataset/row.js';
 import type { RowSource } from '../../dataset/source.js';
 import type { LoadedPipeline } from '../../pipeline/load.js';
-import { buildComparedRow, hashVersion, readBatches, readKey } from '../../reports/sinks/table-rows.js';
+import {
+  buildComparedRow,
+  buildKeyCells,
+  hashVersion,
+  readBatches,
+  readKey,
+  toCell,
+} from '../../reports/sinks/table-rows.js';
 import { Digests } from '../../store/digests.js';
 import type { StoredRecord } from '../../store/records.js';
 import { Store, withStore } from '../../store/store.js';
 import type { JsonObject } from '../../util/json.js';
+import { joinJsonMembers } from '../../util/json-members.js';
 import { repeatedKeyError } from '../import.js';
 import { chooseTableInputs } from './inputs.js';
 import type { TableTarget } from './target.js';
@@ -31,11 +39,13 @@ interface Opened {
 
 /**
  * Compares an input with its results table while the input is read, one batch at a time. For `--changed` it finds the
- * records whose results are current, and for `--sync` it lists the keys. Only `markStale` changes the table.
+ * records whose results are current, and for `--sync` it lists the keys. Only the `mark` methods change the table.
  */
 export class TableComparison {
   private readonly pipelineHash: string;
   private readonly seenKeys: Digests;
+  /** The key and the error of each row that cannot be read. The store has no key for such a row. */
+  private readonly unreadable: string[] = [];
   private opening?: Promise<Opened>;
 
   private constructor(
@@ -71,6 +81,7 @@ export class TableComparison {
   async compare(rows: readonly Row[]): Promise<Set<number>> {
     const { target, unfinishedRuns = [] } = this.options;
     const { inputs, table } = await this.open();
+    if (table) this.noteUnreadable(rows, inputs);
     if (!table || !(target.changed || target.sync)) return new Set();
 
     const records = rows.filter((row) => row.problem === undefined);
@@ -88,6 +99,20 @@ export class TableComparison {
     for (const batch of readBatches(records)) {
       const compared = batch.map(({ value }) => buildComparedRow(value, inputs));
       await table.markStale(compared, this.pipelineHash, readAt);
+    }
+  }
+
+  /** Marks the results of the rows that could not be read, which would otherwise still pass for current. */
+  async markUnreadable(runId: string, readAt: string): Promise<void> {
+    const { table } = await this.open();
+    if (this.unreadable.length > 0) await table?.markFailed(this.unreadable, runId, readAt);
+  }
+
+  private noteUnreadable(rows: readonly Row[], inputs: TableInputs): void {
+    for (const row of rows) {
+      if (row.problem === undefined || !row.keyFields) continue;
+      const error = toCell('_rowmill_error', `bad_input: ${row.problem}`);
+      this.unreadable.push(joinJsonMembers([...buildKeyCells(row.keyFields, inputs), error]));
     }
   }
 

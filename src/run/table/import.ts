@@ -13,7 +13,7 @@ type TableImport = Selection & Omit<ComparisonOptions, 'unfinishedRuns'>;
 
 /**
  * Imports the records that need a result, and sets the run's `table`. Only once the input has been read and has passed
- * its checks does one transaction change the table: it deletes for `--sync`, marks stale results, and adds columns.
+ * its checks does one transaction change the table: it deletes for `--sync`, marks old results, and adds columns.
  */
 export function importForTable(
   store: Store,
@@ -41,6 +41,7 @@ export function importForTable(
     const deleted = table && target.sync && !obstacle ? await table.deleteUnlisted(readAt) : 0;
 
     await comparison.markStale(records.inOrder(), readAt);
+    await comparison.markUnreadable(run.id, readAt);
 
     const outputTable: OutputTable = {
       database: target.address.url,
