@@ -3,9 +3,9 @@ import type { ReadContext } from './read-options.js';
 import { parseRow, type Row } from './row.js';
 
 /** Applies `--rename` to a record that has its own fields. A table's columns are renamed once, in its header. */
-export function renameFields(row: Row, { rename, onRename }: Pick<ReadContext, 'rename' | 'onRename'>): Row {
+export function renameFields(row: Row, { rename, onRename }: Partial<Pick<ReadContext, 'rename' | 'onRename'>>): Row {
   if (!rename || row.problem !== undefined) return row;
-  for (const [from, to] of Object.entries(rename)) if (Object.hasOwn(row.value, from)) onRename(from, to);
+  for (const [from, to] of Object.entries(rename)) if (Object.hasOwn(row.value, from)) onRename?.(from, to);
   const members = splitJsonMembers(row.raw).map(([key, value]): [string, string] => [
     Object.hasOwn(rename, key) ? (rename[key] ?? key) : key,
     value,

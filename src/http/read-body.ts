@@ -3,6 +3,7 @@ import { brotliDecompress, gunzip, inflate, inflateRaw } from 'node:zlib';
 import { ServiceError } from '../providers/faults.js';
 import { codeOf } from '../util/errors.js';
 import { formatNumber } from '../util/format.js';
+import { readAllBytes } from '../util/iterables.js';
 
 /** Matches the values of `Content-Encoding` that mean no compression. Some servers put a charset there by mistake. */
 const UNCOMPRESSED = /^(identity|none|utf-8)?$/i;
@@ -13,15 +14,10 @@ export async function readResponseBody(
   encoding: string,
   maxBytes: number,
 ): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of body) {
-    size += chunk.length;
+  const bytes = await readAllBytes(body, (size) => {
     if (size > maxBytes) throw tooLargeError(maxBytes);
-    chunks.push(chunk);
-  }
-  const bytes = Buffer.concat(chunks);
-  return size === 0 || UNCOMPRESSED.test(encoding) ? bytes : decompressBody(bytes, encoding, maxBytes);
+  });
+  return bytes.length === 0 || UNCOMPRESSED.test(encoding) ? bytes : decompressBody(bytes, encoding, maxBytes);
 }
 
 async function decompressBody(bytes: Buffer, encoding: string, maxBytes: number): Promise<Buffer> {

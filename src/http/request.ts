@@ -1,10 +1,12 @@
 // Builds an `http` step's request from its templates and a record. A record's values are escaped for where they go.
+
 import type { State } from '../graph/graph.js';
 import { compileSoleValue, compileTemplate } from '../template/template.js';
 import { toText } from '../template/values.js';
 import { RecordFailure } from '../util/errors.js';
 import { shorten } from '../util/format.js';
 import { isObject, toJson } from '../util/json.js';
+import { encodeUrlPart } from '../util/surrogates.js';
 import type { RequestTemplate } from './settings.js';
 
 /** A request for one record. It is part of the reply's key, so `WebClient` adds the secrets only as it sends it. */
@@ -82,11 +84,6 @@ function compileUrl(source: string): (state: State) => URL {
 /** Quotes a URL for an error message, without its credentials. */
 function quoteUrl(text: string): string {
   return JSON.stringify(shorten(text.replace(/\/\/[^/]*@/, '//…@'), 200));
-}
-
-/** The round trip through a buffer replaces any lone surrogate, on which `encodeURIComponent` would throw. */
-function encodeUrlPart(text: string): string {
-  return encodeURIComponent(Buffer.from(text).toString());
 }
 
 function compilePairs(sources: Record<string, string>): (state: State) => [string, string][] {

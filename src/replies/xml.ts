@@ -1,4 +1,5 @@
 // Parses XML that stands for a JSON value: `<r><name>Ada</name><tags><tag>a</tag></tags></r>` is {name, tags: [a]}.
+import { getOrCreate } from '../util/collections.js';
 import { quoteExcerpt, UnreadableReply } from './problem.js';
 import type { TextCursor } from './text-cursor.js';
 import { buildTreeObject, checkDepth, type ParsedTree, UnquotedScalar } from './tree.js';
@@ -90,12 +91,7 @@ function buildElementTree(name: string, attributes: NamedTree[], content: Elemen
   }
 
   const treesByName = new Map<string, unknown[]>();
-  for (const [childName, tree] of children) {
-    const trees = treesByName.get(childName);
-    if (trees) trees.push(tree);
-    else treesByName.set(childName, [tree]);
-  }
-
+  for (const [childName, tree] of children) getOrCreate(treesByName, childName, () => []).push(tree);
   const [firstName = ''] = treesByName.keys();
   const isList = depth > 0 && attributes.length === 0 && treesByName.size === 1 && isItemName(firstName, name);
   if (isList) return treesByName.get(firstName);

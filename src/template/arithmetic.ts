@@ -30,7 +30,7 @@ export const arithmeticOperators = {
   '/': onNumbers((a, b) => a / b),
   '//': onNumbers((a, b) => Math.round((a - modulo(a, b)) / b)),
   '%': (left, right) =>
-    isWording(left) && left.includes('%') ? formatWithPercent(left, right) : findRemainder(left, right),
+    isNonNumericText(left) && left.includes('%') ? formatWithPercent(left, right) : findRemainder(left, right),
   '**': onNumbers(
     (a, b) => a ** b,
     (a, b) => a ** b,
@@ -73,8 +73,7 @@ function modulo(a: number, b: number): number {
   return remainder !== 0 && remainder < 0 !== b < 0 ? remainder + b : remainder;
 }
 
-/** Whether the value is text that does not spell a number. */
-function isWording(value: unknown): value is string {
+function isNonNumericText(value: unknown): value is string {
   return typeof value === 'string' && asNumber(value) === undefined;
 }
 
@@ -91,16 +90,18 @@ function add(left: unknown, right: unknown): unknown {
     return markMutable(countResult([...left, ...right]));
   }
   const areTexts = typeof left === 'string' && typeof right === 'string';
-  return areTexts && (isWording(left) || isWording(right)) ? concatenate(left, right) : addNumbers(left, right);
+  return areTexts && (isNonNumericText(left) || isNonNumericText(right))
+    ? concatenate(left, right)
+    : addNumbers(left, right);
 }
 
 function multiply(left: unknown, right: unknown): unknown {
   if (Array.isArray(left)) return repeatList(left, toInteger(right));
   if (Array.isArray(right)) return repeatList(right, toInteger(left));
-  const wording = [left, right].find(isWording);
-  if (wording === undefined) return multiplyNumbers(left, right);
-  const { message } = wrongTypeError(wording, 'a number');
-  throw separatedNumberError(wording) ?? expressionError(`${message} To repeat a text, write "text | string * 3".`);
+  const text = [left, right].find(isNonNumericText);
+  if (text === undefined) return multiplyNumbers(left, right);
+  const { message } = wrongTypeError(text, 'a number');
+  throw separatedNumberError(text) ?? expressionError(`${message} To repeat a text, write "text | string * 3".`);
 }
 
 function repeatList(items: unknown[], count: number): unknown[] {

@@ -11,21 +11,21 @@ const conventions = [
   { decimalMark: ',', pattern: /^[+-]?(?:[1-9]\d{0,2}(?:[.'’\s]\d{3})+(?:,\d+)?|\d+,\d+)$/ },
 ];
 
-interface Reading {
+interface PossibleNumber {
   number: number;
   /** The filters that turn the text into this number. */
   filters: string;
 }
 
 /** Lists the numbers that a text with separators may stand for. A plain `1.234` has no separators. */
-export function listReadings(value: unknown): Reading[] {
+export function listReadings(value: unknown): PossibleNumber[] {
   if (typeof value !== 'string' || value.length > MAX_LENGTH || !Number.isNaN(Number(value)) || isIPv4(value))
     return [];
   const text = value.trim();
   const bare = dropUnit(text);
   const readings = conventions
     .filter(({ pattern }) => pattern.test(bare))
-    .map(({ decimalMark }): Reading => {
+    .map(({ decimalMark }): PossibleNumber => {
       const extras = [...new Set(text.match(/[^\d+-]/gu))].filter((character) => character !== decimalMark);
       const filters = extras.map((character) => `replace(${quote(character)}, "")`);
       if (decimalMark === ',' && text.includes(',')) filters.push('replace(",", ".")');

@@ -40,11 +40,10 @@ export function computeLabelMetrics(records: readonly RecordLabels[]): LabelMetr
   const counts = new Map<string, { expected: number; actual: number; both: number }>();
   for (const { expected, actual } of records) {
     for (const label of new Set([...expected, ...actual])) {
-      const count = counts.get(label) ?? { expected: 0, actual: 0, both: 0 };
+      const count = getOrCreate(counts, label, () => ({ expected: 0, actual: 0, both: 0 }));
       count.expected += Number(expected.includes(label));
       count.actual += Number(actual.includes(label));
       count.both += Number(expected.includes(label) && actual.includes(label));
-      counts.set(label, count);
     }
   }
   const byLabel = [...counts].map(([label, { expected, actual, both }]) => ({

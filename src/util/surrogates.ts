@@ -15,3 +15,8 @@ export function repairSurrogates<Value extends object>(value: Value): Value {
   const repaired = repairSurrogatesInJson(json);
   return repaired === json ? value : JSON.parse(repaired);
 }
+
+/** Percent-encodes a text. The round trip through UTF-8 replaces a lone half, for which `encodeURIComponent` would throw. */
+export function encodeUrlPart(text: string): string {
+  return encodeURIComponent(Buffer.from(text).toString());
+}

@@ -91,10 +91,7 @@ function createDecoder(encoding: string): Decoder {
 }
 
 function detectUnicode(start: Buffer): string | undefined {
-  const mark = start.toString('hex', 0, 4);
-  if (mark === 'fffe0000' || mark === '0000feff') throw new EncodingError('It is UTF-32. Save it as UTF-8.');
-  if (mark.startsWith('efbbbf')) return 'utf-8';
-  return findUtf16(start);
+  return start.toString('hex', 0, 3) === 'efbbbf' ? 'utf-8' : findUtf16(start);
 }
 
 function chooseUtf8OrWindows1252(chunk: Buffer): string | undefined {

@@ -31,6 +31,7 @@ export function startTimeout(ms: number, onTimeout: () => void): Timeout {
   };
 }
 
+/** What `withTimeout` rejects with when the time is up. */
 export class TimeoutError extends Error {
   constructor(ms: number) {
     super(`timed out after ${ms / 1000} s`);

@@ -54,6 +54,11 @@ describe('a table in another dialect', () => {
     expect((await readText(content, 'in.txt')).message).toBe('');
   });
 
+  it('keeps the quotation marks of a cell that only starts with a quotation', async () => {
+    const read = await readText('id,text\n1,"Great" product\n2,"Great" and "cheap"\n', 'in.csv');
+    expect([textsOf(read), read.message]).toEqual([['"Great" product', '"Great" and "cheap"'], '']);
+  });
+
   it('is not suspected once the user has named the usual one', async () => {
     const content = 'id\ttext\n1\t"Great"\n2\ta\\nb\n';
     const named = await readText(content, 'in.tsv', { quoteChar: '"', escapes: 'none' });

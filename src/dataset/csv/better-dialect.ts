@@ -9,11 +9,11 @@ import type { TableFacts } from './table-facts.js';
 const MAX_UNCLOSED_CHARACTERS = 256 * 1024;
 
 /** How well a dialect reads a block. */
-interface Reading {
+interface DialectScore {
   dialect: Dialect;
   symptoms: Set<Symptom>;
   /** The symptoms of all rows, and the rows whose end cannot be found. */
-  faultCount: number;
+  symptomCount: number;
   /** The lines that are in rows of the wrong width, or that break the dialect's rules. */
   badLineCount: number;
 }
@@ -23,24 +23,24 @@ export async function findBetterDialect(
   rows: readonly CsvRow[],
   dialect: Dialect,
   table: TableFacts,
-): Promise<Reading | undefined> {
+): Promise<DialectScore | undefined> {
   const text = rows
     .map((row) => (row.fatal ? row.text.slice(0, MAX_UNCLOSED_CHARACTERS) : row.text) + row.end)
     .join('');
-  const present = assessReading(rows, dialect, table);
-  const better: Reading[] = [];
+  const present = scoreDialect(rows, dialect, table);
+  const better: DialectScore[] = [];
   for (const alternative of listAlternatives(dialect, table, text)) {
     const reread = await parseCsvText(text, alternative);
     if (reread.some((row) => row.flaw && !isCutOff(row))) continue;
-    const reading = assessReading(reread, alternative, table);
-    if (improvesOn(reading, present)) better.push(reading);
+    const score = scoreDialect(reread, alternative, table);
+    if (improvesOn(score, present)) better.push(score);
   }
-  return better.sort((a, b) => a.badLineCount - b.badLineCount || a.faultCount - b.faultCount)[0];
+  return better.sort((a, b) => a.badLineCount - b.badLineCount || a.symptomCount - b.symptomCount)[0];
 }
 
-/** Tells whether a reading has fewer faults or fewer bad lines, and more of neither. */
-function improvesOn(reading: Reading, present: Reading): boolean {
-  const changes = [reading.faultCount - present.faultCount, reading.badLineCount - present.badLineCount];
+/** Tells whether a dialect gives fewer symptoms or fewer bad lines, and more of neither. */
+function improvesOn(score: DialectScore, present: DialectScore): boolean {
+  const changes = [score.symptomCount - present.symptomCount, score.badLineCount - present.badLineCount];
   return Math.max(...changes) <= 0 && Math.min(...changes) < 0;
 }
 
@@ -49,7 +49,7 @@ function isCutOff({ fatal, cells }: CsvRow): boolean {
   return fatal !== undefined && cells.length === 0;
 }
 
-function assessReading(rows: readonly CsvRow[], dialect: Dialect, table: TableFacts): Reading {
+function scoreDialect(rows: readonly CsvRow[], dialect: Dialect, table: TableFacts): DialectScore {
   const found = rows.flatMap((row) => symptoms.filter(({ test }) => test(row, dialect, table)));
   const badRows = rows.filter(
     ({ text, fatal, flaw, cells }) => text && (fatal || flaw || cells.length !== table.width),
@@ -57,7 +57,7 @@ function assessReading(rows: readonly CsvRow[], dialect: Dialect, table: TableFa
   return {
     dialect,
     symptoms: new Set(found),
-    faultCount: found.length + rows.filter(({ fatal }) => fatal).length,
+    symptomCount: found.length + rows.filter(({ fatal }) => fatal).length,
     badLineCount: badRows.reduce((sum, { lineCount }) => sum + lineCount, 0),
   };
 }

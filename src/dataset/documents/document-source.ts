@@ -1,10 +1,9 @@
 import { dirname, join, relative, resolve, sep } from 'node:path';
-import { findFirstRepeat } from '../../util/collections.js';
 import { RowmillError } from '../../util/errors.js';
 import { formatCount } from '../../util/format.js';
 import { tryStat } from '../../util/paths.js';
-import { describePath } from '../files/file-source.js';
 import { isFolder } from '../files/folder.js';
+import { describePath, describePaths, identifyPaths, refuseRepeatedFiles } from '../files/input-paths.js';
 import { countSharedSegments } from '../files/partitions.js';
 import { compareNames } from '../files/walk.js';
 import { checkReadOptions } from '../read-options.js';
@@ -45,8 +44,7 @@ export class DocumentSource implements RowSource {
     checkReadOptions(options);
     this.localFiles = paths.flatMap((path) => this.listFiles(path));
     // A folder lists each of its files once, so only several paths can overlap.
-    const repeated = paths.length > 1 && this.localFiles[findFirstRepeat(this.localFiles.map((file) => resolve(file)))];
-    if (repeated) throw new RowmillError('bad_argument', `${repeated} is named twice.`);
+    if (paths.length > 1) refuseRepeatedFiles(this.localFiles);
     const folders = paths.map((path) => resolve(isFolder(path) ? path : dirname(path)));
     const shared = folders[0]?.split(sep).slice(0, countSharedSegments(folders)) ?? [];
     this.root = resolve(shared.join(sep) + sep);
@@ -54,12 +52,11 @@ export class DocumentSource implements RowSource {
   }
 
   get name(): string {
-    return this.options.name ?? this.paths.map(describePath).join(', ');
+    return this.options.name ?? describePaths(this.paths);
   }
 
   get id(): string {
-    const absolute = this.paths.map((path) => (path === STANDARD_STREAM ? describePath(path) : resolve(path)));
-    return this.options.name ?? absolute.join(', ');
+    return this.options.name ?? identifyPaths(this.paths);
   }
 
   /** Standard input and an upload cannot be read again, so they have none. */

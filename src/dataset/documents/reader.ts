@@ -2,6 +2,7 @@ import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { unlessAborted } from '../../util/abort.js';
 import { codeOf } from '../../util/errors.js';
+import { readAllBytes } from '../../util/iterables.js';
 import { describeEntryError } from '../files/walk.js';
 import { STANDARD_STREAM } from '../standard-stream.js';
 import {
@@ -75,15 +76,8 @@ async function readBytes(path: string, maxMebibytes: number): Promise<Buffer> {
   }
 }
 
-async function readPipe(pipe: AsyncIterable<Buffer>, maxMebibytes: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of pipe) {
-    chunks.push(chunk);
-    size += chunk.length;
-    checkSize(size, maxMebibytes);
-  }
-  return Buffer.concat(chunks);
+function readPipe(pipe: AsyncIterable<Buffer>, maxMebibytes: number): Promise<Buffer> {
+  return readAllBytes(pipe, (size) => checkSize(size, maxMebibytes));
 }
 
 function checkSize(bytes: number, maxMebibytes: number): void {

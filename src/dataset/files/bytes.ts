@@ -20,6 +20,8 @@ export interface ByteStream {
   chunks: AsyncIterable<Buffer>;
   /** True if the path can be opened again and read at any position, which rules out pipes and gzip. */
   isSeekable: boolean;
+  /** Closes the file, however much of it has been read. */
+  close(): Promise<unknown>;
 }
 
 /** Opens a file or standard input. Gzip is recognised by its first bytes, whatever the name, and is decompressed. */
@@ -37,14 +39,10 @@ async function peek(stream: AsyncIterable<Buffer>): Promise<Omit<ByteStream, 'is
   const chunks = joinSmallChunks(stream);
   const { value: start = Buffer.alloc(0) } = await chunks.next();
   async function* readFromStart(): AsyncGenerator<Buffer> {
-    try {
-      yield start;
-      yield* chunks;
-    } finally {
-      await chunks.return(undefined);
-    }
+    yield start;
+    yield* chunks;
   }
-  return { start, chunks: readFromStart() };
+  return { start, chunks: readFromStart(), close: () => chunks.return(undefined) };
 }
 
 /** A pipe delivers small chunks, and importing each in a transaction of its own would be slow. */

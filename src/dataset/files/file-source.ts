@@ -1,5 +1,4 @@
-import { dirname, resolve } from 'node:path';
-import { findFirstRepeat } from '../../util/collections.js';
+import { dirname } from 'node:path';
 import { codeOf, describeFileError, RowmillError } from '../../util/errors.js';
 import { EncodingError } from '../../util/text.js';
 import type { Column } from '../columns.js';
@@ -9,6 +8,7 @@ import type { RowSource, SourceOptions, SourcePart } from '../source.js';
 import { findPart, withAdvice } from '../source.js';
 import { STANDARD_STREAM } from '../standard-stream.js';
 import { isFolder, listFolder } from './folder.js';
+import { describePath, describePaths, identifyPaths, refuseRepeatedFiles } from './input-paths.js';
 import { countSharedSegments, findPartition, readWithPartition } from './partitions.js';
 import { readFileRows } from './read-file.js';
 
@@ -40,19 +40,17 @@ export class FileSource implements RowSource {
     this.paths = [paths].flat();
     if (this.paths.length === 0) throw new RowmillError('bad_argument', 'Name an input.');
     this.localFiles = this.paths.flatMap((path) => this.listFiles(path));
-    const repeated = this.localFiles[findFirstRepeat(this.localFiles.map((file) => resolve(file)))];
-    if (repeated) throw new RowmillError('bad_argument', `${repeated} is named twice.`);
+    refuseRepeatedFiles(this.localFiles);
     const onDisk = this.paths.filter((path) => path !== STANDARD_STREAM);
     this.rootDepth = countSharedSegments(onDisk.map((path) => (isFolder(path) ? path : dirname(path))));
   }
 
   get name(): string {
-    return this.options.name ?? this.paths.map(describePath).join(', ');
+    return this.options.name ?? describePaths(this.paths);
   }
 
   get id(): string {
-    const absolute = this.paths.map((path) => (path === STANDARD_STREAM ? describePath(path) : resolve(path)));
-    return this.options.name ?? absolute.join(', ');
+    return this.options.name ?? identifyPaths(this.paths);
   }
 
   get columns(): Column[] | undefined {
@@ -142,8 +140,4 @@ export class FileSource implements RowSource {
     this.warnings.push(...warnings);
     return files;
   }
-}
-
-export function describePath(path: string): string {
-  return path === STANDARD_STREAM ? 'standard input' : path;
 }

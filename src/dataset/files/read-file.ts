@@ -13,16 +13,20 @@ import { type ByteStream, openByteStream } from './bytes.js';
 /** Reads one file, or standard input, in whichever format it has. The extension of `name` is a hint for that. */
 export async function* readFileRows(path: string, name: string, context: ReadContext): AsyncGenerator<Row[]> {
   const bytes = await openByteStream(path);
-  refuseUnsupportedFormat(bytes.start);
+  try {
+    refuseUnsupportedFormat(bytes.start);
 
-  const format = chooseFormat(bytes.start, name, context);
-  if (format.kind === 'text') {
-    refuseBinary(bytes.start, context);
-    const read = await format.loadReader();
-    yield* read(decodeStream(bytes.chunks, context), context);
-  } else {
-    const read = await format.loadReader();
-    yield* readFromDisk(path, bytes, (file) => read(file, context));
+    const format = chooseFormat(bytes.start, name, context);
+    if (format.kind === 'text') {
+      refuseBinary(bytes.start, context);
+      const read = await format.loadReader();
+      yield* read(decodeStream(bytes.chunks, context), context);
+    } else {
+      const read = await format.loadReader();
+      yield* readFromDisk(path, bytes, (file) => read(file, context));
+    }
+  } finally {
+    await bytes.close();
   }
 }
 
@@ -32,11 +36,7 @@ async function* readFromDisk(
   { chunks, isSeekable }: ByteStream,
   read: (file: string) => AsyncIterable<Row[]>,
 ): AsyncGenerator<Row[]> {
-  if (isSeekable) {
-    // Leaving the loop closes the stream, which the reader does not need.
-    for await (const _chunk of chunks) break;
-    return yield* read(path);
-  }
+  if (isSeekable) return yield* read(path);
   const folder = await mkdtemp(join(tmpdir(), 'rowmill-'));
   try {
     const copy = join(folder, 'input');

@@ -4,6 +4,7 @@ import { unlessAborted } from '../../util/abort.js';
 import { messageOf, RowmillError } from '../../util/errors.js';
 import { isObject, toJson } from '../../util/json.js';
 import { refuseFileOptions } from '../read-options.js';
+import { renameFields } from '../rename.js';
 import { parseRow, type Row } from '../row.js';
 import type { RowSource, SourceOptions } from '../source.js';
 
@@ -98,18 +99,11 @@ export class IterableSource implements RowSource {
     if (!isObject(record) || ArrayBuffer.isView(record))
       return { line, raw: describeRecord(record), problem: 'The record is not an object such as { text: "…" }.' };
     try {
-      return parseRow(toJson(this.renamed.size > 0 ? this.renameFields(record) : record), line);
+      return renameFields(parseRow(toJson(record), line), { rename: this.options.rename });
     } catch (error) {
       const reason = error instanceof RangeError ? 'it holds itself, or is nested too deeply' : messageOf(error);
       return { line, raw: describeRecord(record), problem: `The record cannot be stored: ${reason}.` };
     }
-  }
-
-  private renameFields(record: object): object {
-    const fields = Object.entries(record).map(([name, value]) => [this.renamed.get(name) ?? name, value]);
-    const renamed = Object.fromEntries(fields);
-    if (Object.keys(renamed).length < fields.length) throw new Error('"rename" gives two of its fields the same name');
-    return renamed;
   }
 }
 

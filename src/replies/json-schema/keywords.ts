@@ -1,6 +1,8 @@
 // Sorts the keys of a schema into JSON Schema's keywords, other tools' annotations, and mistakes.
+
 import { distance } from 'fastest-levenshtein';
 import { isObject, type JsonObject } from '../../util/json.js';
+import { isDefinitionsKey } from './references.js';
 import { schemaMapKeywords, subschemaKeywords } from './subschemas.js';
 
 const jsonTypes = ['string', 'number', 'integer', 'boolean', 'array', 'object', 'null'];
@@ -36,7 +38,7 @@ export const constraintKeywords = [
   '$dynamicRef',
   '$recursiveRef',
   ...subschemaKeywords,
-  ...schemaMapKeywords.filter((keyword) => keyword !== '$defs' && keyword !== 'definitions'),
+  ...schemaMapKeywords.filter((keyword) => !isDefinitionsKey(keyword)),
 ];
 
 /** The keywords that the validator knows. */

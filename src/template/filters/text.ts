@@ -1,6 +1,8 @@
 // The filters that take text.
+
 import { createRequire } from 'node:module';
 import { isObject } from '../../util/json.js';
+import { encodeUrlPart } from '../../util/surrogates.js';
 import { countTokens } from '../../util/tokens.js';
 import { onText, onValue } from '../callable.js';
 import { formatFilter } from '../format/percent.js';
@@ -110,8 +112,7 @@ function removeBetween(text: string, opening: string, closing: string): string {
 
 /** An object, or a list of pairs, becomes a query string. */
 function encodeForUrl(value: unknown): string {
-  // The round trip through UTF-8 replaces a lone surrogate, for which `encodeURIComponent` would throw.
-  const encode = (part: unknown): string => encodeURIComponent(Buffer.from(toText(part)).toString());
+  const encode = (part: unknown): string => encodeUrlPart(toText(part));
   const resolved = requireValue(value);
   const pairs = isObject(resolved) ? Object.entries(resolved) : resolved;
   if (!Array.isArray(pairs) || !pairs.every((pair) => Array.isArray(pair) && pair.length === 2))

@@ -45,7 +45,7 @@ export function writeUntypedNumber(value: unknown, precision?: number): NumberPa
 /** A negative precision rounds to tens, hundreds and so on. */
 export function roundHalfEven(number: number, precision: number): number {
   checkPrecision(Math.abs(precision));
-  return Math.sign(number) * Number(`${scale(Math.abs(number), precision)}e${-precision}`);
+  return Math.sign(number) * Number(`${scaleExactly(Math.abs(number), precision)}e${-precision}`);
 }
 
 function writeDecimal(magnitude: number, type: string, precision: number, isAlternate: boolean): string {
@@ -59,15 +59,15 @@ function writeDecimal(magnitude: number, type: string, precision: number, isAlte
 }
 
 function writeFixed(magnitude: number, precision: number): string {
-  const digits = String(scale(magnitude, precision)).padStart(precision + 1, '0');
+  const digits = String(scaleExactly(magnitude, precision)).padStart(precision + 1, '0');
   return precision > 0 ? `${digits.slice(0, -precision)}.${digits.slice(-precision)}` : digits;
 }
 
 function writeScientific(magnitude: number, precision: number): string {
   let exponent = Number(magnitude.toExponential(100).split('e')[1]);
   // Rounding may carry into a further digit, as 9.99 does into 10.0.
-  if (String(scale(magnitude, precision - exponent)).length > precision + 1) exponent++;
-  const digits = String(scale(magnitude, precision - exponent)).padStart(precision + 1, '0');
+  if (String(scaleExactly(magnitude, precision - exponent)).length > precision + 1) exponent++;
+  const digits = String(scaleExactly(magnitude, precision - exponent)).padStart(precision + 1, '0');
   const mantissa = precision > 0 ? `${digits[0]}.${digits.slice(1)}` : digits;
   return `${mantissa}e${exponent < 0 ? '-' : '+'}${String(Math.abs(exponent)).padStart(2, '0')}`;
 }
@@ -84,7 +84,7 @@ function dropZeros(digits: string): string {
 }
 
 /** Returns the integer nearest to `magnitude * 10 ** power`, computed exactly. */
-function scale(magnitude: number, power: number): bigint {
+function scaleExactly(magnitude: number, power: number): bigint {
   let whole = magnitude;
   let denominator = 10n ** BigInt(Math.max(0, -power));
   while (!Number.isInteger(whole)) {

@@ -1,8 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import sniffEncoding from 'html-encoding-sniffer';
 import { compile, type HtmlToTextOptions } from 'html-to-text';
 import { visibleTextSelectors } from '../../../util/html.js';
-import { decodeAs } from '../../../util/text.js';
 import { DocumentError, type ParsedDocument, type ParseOptions } from '../kinds.js';
 import { parseText } from './text.js';
 
@@ -38,12 +36,11 @@ const convertTitle = compile({
   ],
 });
 
-/** Reads a page that is not Unicode in the encoding that it declares, and otherwise as any text file. */
+/** Decodes a page as any text file. The encoding that it declares stands in for `--encoding`. */
 export function parseHtml(bytes: Buffer, options: ParseOptions): ParsedDocument {
-  // An editor that saves a page as UTF-8 leaves its declaration as it was, so valid UTF-8 overrules that.
   const declared = sniffEncoding(bytes, { defaultEncoding: 'UTF-8' });
-  const usesDeclared = declared !== 'UTF-8' && !options.encoding && (!isUtf8(bytes) || declared === 'ISO-2022-JP');
-  const { text: html, warning } = usesDeclared ? { text: decodeAs(bytes, declared) } : parseText(bytes, options);
+  const encoding = options.encoding ?? (declared === 'UTF-8' ? undefined : declared);
+  const { text: html, warning } = parseText(bytes, { encoding });
   return { text: extractText(html), fields: { title: extractTitle(html) }, warning };
 }
 
