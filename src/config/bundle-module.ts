@@ -9,9 +9,9 @@ const DEFINE_REQUIRE = 'const require=process.getBuiltinModule("module").createR
 
 /**
  * Compiles a user's module and its imports into the text of one self-contained module, because workers share no disk
- * with the producer. `node` is the setting that names the file.
+ * with the producer. `node` is the setting that names the file, and `noteFile` is told of each file that goes in.
  */
-export async function bundleModule(file: string, node: YamlNode): Promise<string> {
+export async function bundleModule(file: string, node: YamlNode, noteFile: (path: string) => void): Promise<string> {
   // Reading the file first reports a missing or oversized one in the same words as for a pipeline's other files.
   readText(file, node.where);
   const { build } = await import('esbuild');
@@ -34,6 +34,7 @@ export async function bundleModule(file: string, node: YamlNode): Promise<string
   if (!Object.values(built.metafile.outputs).some(({ exports }) => exports.includes('default'))) {
     throw node.error(`${file} has no default export. Write: export default (state, context) => value.`);
   }
+  for (const input of Object.keys(built.metafile.inputs)) noteFile(resolve(dirname(file), input));
   return built.outputFiles.map(({ text }) => text).join('');
 }
 

@@ -27,6 +27,8 @@ export interface RunSettings {
   input: string;
   /** The absolute paths of the input's files and folders, or its database's URL. Read them with `listInputs`. */
   inputs?: string[];
+  /** The absolute paths of the files that make up the pipeline. The first release did not store them. */
+  pipelineFiles?: string[];
   /** Says where the input may have been misread. */
   inputWarnings?: string[];
   /** The id of the run that this one retries. */

@@ -42,6 +42,8 @@ export class LoadContext {
   readonly models: Model[] = [];
   readonly prompts: PromptVersion[] = [];
   readonly warnings = new Set<string>();
+  /** Every path that the pipeline names or its code imports. Some are folders, or do not exist. */
+  readonly paths = new Set<string>();
   collections: Collection[] = [];
   private readonly modelConfigs = new Map<string, unknown>();
   private lastChatModel?: string;
@@ -78,17 +80,24 @@ export class LoadContext {
     if (DATASET_EXTENSION.test(path)) {
       throw pipelineError(where, `${path} is a dataset. The pipeline comes before the input.`);
     }
+    this.paths.add(resolve(path));
     return { path, folder: dirname(path), root: YamlNode.parse(path, readText(path, where), { env: this.env }) };
   }
 
   private createLoader(file: PipelineFile, parents: readonly PipelineFile[]): PipelineLoader {
-    // A pipeline saved on Windows may spell its paths with backslashes.
-    const pathOf = (path: string): string => (isAbsolute(path) ? path : join(file.folder, path.replaceAll('\\', '/')));
+    const noteFile = (path: string): void => void this.paths.add(resolve(path));
+    function pathOf(written: string): string {
+      // A pipeline saved on Windows may spell its paths with backslashes.
+      const path = isAbsolute(written) ? written : join(file.folder, written.replaceAll('\\', '/'));
+      noteFile(path);
+      return path;
+    }
     return {
       root: file.root,
       env: this.env,
       simulate: this.simulate,
       pathOf,
+      noteFile,
       warn: (message) => void this.warnings.add(message),
       notePrompt: (prompt) => void this.prompts.push(prompt),
       model: (name, use) => this.loadModel(name, use, findModelNode(name, file, parents)),

@@ -17,12 +17,15 @@ import { LoadContext } from './load-context.js';
 import { type EvalSuite, loadEvalSuite, loadEvaluation } from './load-evaluation.js';
 import { loadSequence } from './load-sequence.js';
 import { applyPattern } from './patterns/registry.js';
+import { tryStat } from '../util/paths.js';
 
 export interface LoadedPipeline {
   bundle: Bundle;
   /** What the pipeline reads from its records. */
   fields: FieldUse[];
   nightly: EvalSuite;
+  /** The absolute paths of its YAML, prompts, schemas, code, test cases and baseline. */
+  files: string[];
   warnings: string[];
 }
 
@@ -72,7 +75,9 @@ export async function loadPipeline(
     limits: { fanOutItems: config.limits.fan_out_items, transitions: config.limits.transitions },
     cost: { budgetUsd: config.cost_config.budget_usd, warnAboveUsd: config.cost_config.warn_above_usd },
   };
-  return { bundle, fields: scope.fields, nightly: loadEvalSuite(evalConfig, loader), warnings: [...context.warnings] };
+  const nightly = loadEvalSuite(evalConfig, loader);
+  const files = [...context.paths].filter((path) => tryStat(path)?.isFile());
+  return { bundle, fields: scope.fields, nightly, files, warnings: [...context.warnings] };
 }
 
 function checkExplodeKey(key: string, { outputs }: SequenceSpec, node: YamlNode): void {

@@ -80,8 +80,10 @@ export interface PipelineLoader {
   root: YamlNode;
   env: Environment;
   simulate: boolean;
-  /** Resolves a path against the folder of the pipeline file. */
+  /** Resolves a path against the folder of the pipeline file, and notes it with `noteFile`. */
   pathOf(path: string): string;
+  /** Counts a file as part of the pipeline, so that no command overwrites it. */
+  noteFile(path: string): void;
   /** Resolves a model's name and adds the model to the bundle. A chat model also becomes `lastModel`. */
   model(name: string, use: ModelUse): Promise<Model>;
   /** Names the chat model that answers for a step in place of its own, as `eval --model` asks. */

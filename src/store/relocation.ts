@@ -48,7 +48,7 @@ export function relocateSource(path: string, move: Move): string {
 }
 
 export function relocateSettings(settings: RunSettings, move: Move): RunSettings {
-  const { input, output, parts, command } = settings;
+  const { input, pipelineFiles, output, parts, command } = settings;
   const relocateAll = (paths: string[]): string[] => paths.map((path) => relocateSource(path, move));
   const inputs = listInputs(settings);
   return {
@@ -56,6 +56,7 @@ export function relocateSettings(settings: RunSettings, move: Move): RunSettings
     // `input` may be a label that the user chose.
     input: input === inputs.join(', ') ? relocateAll(inputs).join(', ') : input,
     inputs: relocateAll(inputs),
+    pipelineFiles: pipelineFiles && relocateAll(pipelineFiles),
     output: output && relocate(output, move),
     parts: parts?.map((part) => ({ ...part, file: relocateSource(part.file, move) })),
     command: command && relocateCommand(command, move),

@@ -38,9 +38,9 @@ export const codeStep: StepType<typeof keys, CodeBody> = {
   keys,
 
   async load(config, loader) {
-    const { node } = loader;
+    const { node, pathOf, noteFile } = loader;
     const { module, models, output_schema } = config;
-    const code = isInlineId(module) ? module : await bundleModule(loader.pathOf(module), node.at('module'));
+    const code = isInlineId(module) ? module : await bundleModule(pathOf(module), node.at('module'), noteFile);
     for (const name of models) checkBuiltInSettings(await loader.model(name, 'chat'), undefined, loader);
     const schema =
       output_schema === undefined ? undefined : loadSchema(output_schema, node.at('output_schema'), loader);
