@@ -5,9 +5,8 @@ import type { Cause } from '../../util/errors.js';
 import { formatCount } from '../../util/format.js';
 import type { JsonObject } from '../../util/json.js';
 import { TimeSlices } from '../../util/time-slices.js';
-import type { StagedCommand } from '../staged/command.js';
 import type { StagedEstimate } from '../staged/estimate.js';
-import type { EndedTask, RecordSet } from '../staged/record-set.js';
+import type { EndedTask } from '../staged/record-set.js';
 import type { StagedInput } from '../staged/staged-input.js';
 import type { Ending, StagedRun } from '../staged/staged-run.js';
 import { startStaged } from '../staged/start.js';
@@ -15,19 +14,15 @@ import { CandidateTable, countBelow } from './candidate-table.js';
 import { findClusters } from './clusters.js';
 import { Comparisons } from './comparisons.js';
 import {
-  buildTasks,
+  type AnsweredQuestions,
   type CandidateOptions,
   type CandidatePlan,
   type CandidateSearch,
-  estimateQuestions,
+  defineCandidateCommand,
   findChosenLines,
-  listVariants,
-  PROMPT_VARIABLES,
   planCandidates,
   type Question,
 } from './questions.js';
-
-const NAME = 'dedupe';
 
 export type DedupeOptions = CandidateOptions;
 
@@ -36,7 +31,7 @@ interface Answer {
   same: number[];
 }
 
-type Tasks = RecordSet<EndedTask<Question, Answer>>;
+type Tasks = AnsweredQuestions<Answer>;
 
 /** Gives each record its `cluster`, and `duplicate_of`: the line of the cluster's first record, or null for that one. */
 export async function dedupe(options: DedupeOptions): Promise<Receipt | StagedEstimate> {
@@ -44,12 +39,13 @@ export async function dedupe(options: DedupeOptions): Promise<Receipt | StagedEs
   return startStaged(dedupeCommand, { plan: planCandidates(options), outputs }, options);
 }
 
-export const dedupeCommand: StagedCommand<CandidatePlan> = {
-  kind: NAME,
-  prompts: { [NAME]: PROMPT_VARIABLES },
-  work: dedupeRecords,
-  estimate: async (input, plan) => estimateQuestions(input, NAME, await prepareSearch(input, plan)),
-};
+export const dedupeCommand = defineCandidateCommand<Answer>({
+  kind: 'dedupe',
+  prepareSearch,
+  describeAnswer: (numbers) => ({ output_schema: buildAnswerSchema(numbers) }),
+  none: { same: [] },
+  finish: clusterRecords,
+});
 
 /**
  * A record's candidates all come before it, so no pair is asked about twice. That also keeps a large cluster whole. Its
@@ -63,13 +59,7 @@ async function prepareSearch(input: StagedInput, plan: CandidatePlan): Promise<C
   };
 }
 
-async function dedupeRecords(run: StagedRun, plan: CandidatePlan): Promise<JsonObject> {
-  const tasks = await run.runStage<Question, Answer>({
-    name: NAME,
-    prompt: NAME,
-    variants: listVariants(plan, (numbers) => ({ output_schema: buildAnswerSchema(numbers) })),
-    tasks: () => buildTasks(run, () => prepareSearch(run, plan), { same: [] }),
-  });
+async function clusterRecords(run: StagedRun, tasks: Tasks, plan: CandidatePlan): Promise<JsonObject> {
   const { lines, comparisons } = await readAnswers(tasks, plan);
   const labels = await findClusters(comparisons, new TimeSlices(run.checkpoint));
 

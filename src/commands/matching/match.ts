@@ -7,7 +7,6 @@ import { formatCount, formatNumber } from '../../util/format.js';
 import type { JsonObject } from '../../util/json.js';
 import { joinJsonMembers } from '../../util/json-members.js';
 import { TimeSlices } from '../../util/time-slices.js';
-import type { StagedCommand } from '../staged/command.js';
 import type { StagedEstimate } from '../staged/estimate.js';
 import type { EndedTask, RecordSet, TextRecord } from '../staged/record-set.js';
 import type { StagedInput } from '../staged/staged-input.js';
@@ -15,19 +14,16 @@ import type { Ending, StagedRun } from '../staged/staged-run.js';
 import { startStaged } from '../staged/start.js';
 import { CandidateTable } from './candidate-table.js';
 import {
-  buildTasks,
+  type AnsweredQuestions,
   type CandidateOptions,
   type CandidatePlan,
   type CandidateSearch,
-  estimateQuestions,
+  defineCandidateCommand,
   findChosenLines,
-  listVariants,
-  PROMPT_VARIABLES,
   planCandidates,
   type Question,
 } from './questions.js';
 
-const NAME = 'match';
 const RIGHT_TABLE = 'right';
 const NONE = 'none';
 
@@ -57,28 +53,25 @@ export async function match(options: MatchOptions): Promise<Receipt | StagedEsti
   return startStaged(matchCommand, request, { ...options, input: left });
 }
 
-export const matchCommand: StagedCommand<CandidatePlan> = {
-  kind: NAME,
-  prompts: { [NAME]: PROMPT_VARIABLES },
-  work: matchRecords,
-  estimate: async (input, plan) => estimateQuestions(input, NAME, await prepareSearch(input, plan)),
-};
+export const matchCommand = defineCandidateCommand<string>({
+  kind: 'match',
+  prepareSearch,
+  describeAnswer: (numbers) => ({ labels: [...numbers.map(String), NONE] }),
+  none: NONE,
+  createEndingMapper(input) {
+    const right = input.records(RIGHT_TABLE);
+    return (task) => toEnding(task, right);
+  },
+  finish: countMatches,
+});
 
 async function prepareSearch(input: StagedInput, plan: CandidatePlan): Promise<CandidateSearch> {
   const table = await CandidateTable.build(input.records(RIGHT_TABLE), new TimeSlices(input.checkpoint));
   return ({ text }) => ({ candidates: table.find(text, plan.candidates) });
 }
 
-async function matchRecords(run: StagedRun, plan: CandidatePlan): Promise<JsonObject> {
+async function countMatches(run: StagedRun, tasks: AnsweredQuestions<string>): Promise<JsonObject> {
   const right = run.records(RIGHT_TABLE);
-  const tasks = await run.runStage<Question, string>({
-    name: NAME,
-    prompt: NAME,
-    variants: listVariants(plan, (numbers) => ({ labels: [...numbers.map(String), NONE] })),
-    tasks: () => buildTasks(run, () => prepareSearch(run, plan), NONE),
-    toEnding: (task) => toEnding(task, right),
-  });
-
   const findings = { matched: 0, unmatched: 0 };
   for await (const { answer, cause } of tasks) if (!cause) findings[answer === NONE ? 'unmatched' : 'matched']++;
   run.reporter.info(

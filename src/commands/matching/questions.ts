@@ -1,4 +1,6 @@
 // What `match` and `dedupe` share: each asks one question about a record and its candidates.
+
+import type { StagedKind } from '../../contracts/stages.js';
 import { RowmillError } from '../../util/errors.js';
 import { formatNumber, shorten } from '../../util/format.js';
 import type { JsonObject } from '../../util/json.js';
@@ -6,11 +8,11 @@ import { checkNumber } from '../../util/options.js';
 import { createSampler, seededRandom } from '../../util/random.js';
 import { TimeSlices } from '../../util/time-slices.js';
 import { countTokens } from '../../util/tokens.js';
-import type { StagedOptions, StageEstimate } from '../staged/command.js';
+import type { StagedCommand, StagedOptions, StageEstimate } from '../staged/command.js';
 import { escapeData } from '../staged/prompts.js';
-import type { TextRecord } from '../staged/record-set.js';
+import type { EndedTask, RecordSet, TextRecord } from '../staged/record-set.js';
 import type { StagedInput } from '../staged/staged-input.js';
-import type { StagedRun, Task } from '../staged/staged-run.js';
+import type { Ending, StagedRun, Task } from '../staged/staged-run.js';
 
 const DEFAULT_CANDIDATES = 10;
 const MAX_CANDIDATES = 50;
@@ -20,7 +22,7 @@ const MAX_TEXT_LENGTH = 4000;
 
 const ESTIMATE = { sampleSize: 1000, tokensPerTag: 10, schemaTokens: 60, replyTokens: 10 };
 
-export const PROMPT_VARIABLES = ['candidates', 'record'];
+const PROMPT_VARIABLES = ['candidates', 'record'];
 
 export interface CandidateOptions extends StagedOptions {
   /** How many candidates the model sees for each record, from 1 to 50. Default: 10. */
@@ -47,6 +49,22 @@ export interface Question {
 
 export type CandidateSearch = (record: TextRecord) => { candidates: TextRecord[]; copyOf?: number };
 
+export type AnsweredQuestions<Answer> = RecordSet<EndedTask<Question, Answer>>;
+
+/** What differs between `match` and `dedupe`. */
+interface CandidateCommandSpec<Answer> {
+  kind: StagedKind;
+  prepareSearch(input: StagedInput, plan: CandidatePlan): Promise<CandidateSearch>;
+  /** Gives the keys of a model step whose answer can name only the candidates with these numbers. */
+  describeAnswer(numbers: number[]): JsonObject;
+  /** The answer for a record without candidates, which costs no call. */
+  none: Answer;
+  /** Present if each answer decides its record by itself. */
+  createEndingMapper?(input: StagedInput): (task: EndedTask<Question, Answer>) => Ending;
+  /** Ends the records that are still pending once all answers are in, and gives the findings. */
+  finish(run: StagedRun, tasks: AnsweredQuestions<Answer>, plan: CandidatePlan): Promise<JsonObject>;
+}
+
 export function planCandidates({ candidates = DEFAULT_CANDIDATES }: Partial<CandidatePlan>): CandidatePlan {
   checkNumber('candidates', candidates, { least: 1, whole: true });
   if (candidates > MAX_CANDIDATES)
@@ -54,14 +72,33 @@ export function planCandidates({ candidates = DEFAULT_CANDIDATES }: Partial<Cand
   return { candidates };
 }
 
-/** Yields a task for each input record. One without candidates gets the answer `none`, and costs no call. */
-export async function* buildTasks<Answer>(
+/** Makes a command of one stage, which has the command's name, as has its prompt. */
+export function defineCandidateCommand<Answer>(spec: CandidateCommandSpec<Answer>): StagedCommand<CandidatePlan> {
+  const { kind } = spec;
+  return {
+    kind,
+    prompts: { [kind]: PROMPT_VARIABLES },
+    async work(run, plan) {
+      const tasks = await run.runStage<Question, Answer>({
+        name: kind,
+        prompt: kind,
+        variants: listVariants(plan, spec.describeAnswer),
+        tasks: () => buildTasks(run, plan, spec),
+        toEnding: spec.createEndingMapper?.(run),
+      });
+      return spec.finish(run, tasks, plan);
+    },
+    estimate: async (input, plan) => estimateQuestions(input, kind, await spec.prepareSearch(input, plan)),
+  };
+}
+
+async function* buildTasks<Answer>(
   run: StagedRun,
-  prepareSearch: () => Promise<CandidateSearch>,
-  none: Answer,
+  plan: CandidatePlan,
+  { prepareSearch, none }: CandidateCommandSpec<Answer>,
 ): AsyncGenerator<Task<Question, Answer>> {
   run.reporter.info('Finding candidates.');
-  const search = await prepareSearch();
+  const search = await prepareSearch(run, plan);
   const slices = new TimeSlices(run.checkpoint);
   for await (const record of run.records()) {
     const { candidates, copyOf } = search(record);
@@ -94,7 +131,7 @@ export function findChosenLines({ candidateLines }: Question, numbers: readonly 
  * Gives a variant of the model step for each number of candidates, whose schema allows exactly their numbers. A provider
  * that enforces schemas then cannot name another, and any other provider is asked again.
  */
-export function listVariants(plan: CandidatePlan, describeAnswer: (numbers: number[]) => JsonObject): JsonObject[] {
+function listVariants(plan: CandidatePlan, describeAnswer: (numbers: number[]) => JsonObject): JsonObject[] {
   const numbers = Array.from({ length: plan.candidates }, (_item, index) => index + 1);
   return numbers.map((count) => ({
     when: `candidates | length == ${count}`,
@@ -103,11 +140,7 @@ export function listVariants(plan: CandidatePlan, describeAnswer: (numbers: numb
 }
 
 /** Estimates a command's one stage from the real questions of a sample of the input. */
-export async function estimateQuestions(
-  input: StagedInput,
-  name: string,
-  search: CandidateSearch,
-): Promise<StageEstimate[]> {
+async function estimateQuestions(input: StagedInput, name: string, search: CandidateSearch): Promise<StageEstimate[]> {
   const records = input.records();
   const isSampled = createSampler(ESTIMATE.sampleSize, records.size, seededRandom(input.seed));
   const tokensPerCall = input.countPromptTokens(name) + ESTIMATE.schemaTokens;
