@@ -25,7 +25,10 @@ export interface Inspection {
   output: unknown;
   /** Why the record failed, or which steps used their fallback. */
   errors: Cause[];
+  /** Null if a price is unknown, or with `shares_calls`. */
   cost_usd: number | null;
+  /** Present in a run with stages, where a call can be about many records, so none has a cost of its own. */
+  shares_calls?: true;
   /** Null unless the record was in the sample, and has been judged. */
   verdict: (Example & { rubric_scores: Record<string, number>; suggested_fix: string | null }) | null;
   /** The passages that its retrieve steps found. */
@@ -70,6 +73,7 @@ export async function buildInspection(
     output: parseJson(output ?? 'null'),
     errors: groupFailures(causes),
     cost_usd: sumRecordCost(store, run, line),
+    ...(run.stages && { shares_calls: true }),
     verdict:
       sampled && verdict
         ? { ...toExample(sampled), rubric_scores: verdict.rubric ?? {}, suggested_fix: verdict.suggestedFix ?? null }

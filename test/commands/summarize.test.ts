@@ -81,7 +81,7 @@ describe('summarize', () => {
     app.script.respond = (request) => {
       if (hasFailed || !asked(request).includes('<summary')) return addMarkers(request);
       hasFailed = true;
-      return { fault: 'invalid_request' };
+      return { fault: 'truncated' };
     };
     const { records } = await app.summarize({ packSize: 4 });
     const failed = app.rows('out.failed.jsonl').map(({ record }) => record);

@@ -35,14 +35,19 @@ function toRecordSelector(line: number | undefined, key: string | undefined): { 
 }
 
 function formatInspection(inspection: Inspection): string[] {
-  const { run_id, line, status, record, cost_usd, passages, calls } = inspection;
+  const { run_id, line, status, record, passages, calls } = inspection;
   const lines = [
-    `Line ${line} of run ${run_id}: ${status}, ${cost_usd === null ? 'cost unknown' : formatDollars(cost_usd)}`,
+    `Line ${line} of run ${run_id}: ${status}, ${formatRecordCost(inspection)}`,
     formatLabelled('record', toJson(record)),
     ...calls.flatMap((call, index) => formatCall(call, calls.slice(0, index))),
   ];
   if (passages.length > 0) lines.push('', '── passages', ...passages.flatMap(formatPassage));
   return [...lines, '', ...formatRecordOutcome(inspection)];
+}
+
+function formatRecordCost({ cost_usd, shares_calls }: Inspection): string {
+  if (shares_calls) return 'cost shared with other records';
+  return cost_usd === null ? 'cost unknown' : formatDollars(cost_usd);
 }
 
 function formatRecordOutcome({ status, output, errors, verdict, transitions }: Inspection): string[] {

@@ -4,7 +4,8 @@ import type { Cause } from '../../util/errors.js';
 /** A provider does not bill these. They say that the packs are too large, and not that the run is going wrong. */
 export const SIZE_FAULTS = ['context_too_long', 'request_too_large'];
 
-const SPLIT_FAULTS = [...SIZE_FAULTS, 'content_filter', 'refusal'];
+/** One record may cause any of these. If every pack fails with one of the last three, the run pauses for its failures. */
+const SPLIT_FAULTS = [...SIZE_FAULTS, 'content_filter', 'refusal', 'invalid_request'];
 
 export function callsForSplit(cause: Cause | undefined): boolean {
   return cause !== undefined && SPLIT_FAULTS.includes(cause.category);
