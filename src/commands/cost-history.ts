@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { listInputs } from '../contracts/run-settings.js';
 import { writeFileAtomically } from '../dataset/atomic-file.js';
 import {
   buildCostHistory,
@@ -8,7 +7,7 @@ import {
   loadSpend,
   type SpendGrouping,
 } from '../reports/cost-history.js';
-import { refuseOverwrite } from '../reports/overwrite.js';
+import { listProtectedFiles, refuseOverwrite } from '../reports/overwrite.js';
 import { loadRuns } from '../store/runs.js';
 import type { DailySpend, Period } from '../store/spend.js';
 import { Store, withStore } from '../store/store.js';
@@ -50,8 +49,7 @@ export async function sumCostHistory(options: CostHistoryOptions = {}): Promise<
   return withStore(Store.openIfPresent(resolveStateDir(options)), async (store) => {
     const spend = loadSpend(store, period);
     if (csv) {
-      const inputs = loadRuns(store).flatMap(({ settings }) => listInputs(settings));
-      refuseOverwrite(csv, '--csv', [...new Set(inputs)]);
+      refuseOverwrite(csv, '--csv', listProtectedFiles(loadRuns(store)));
       await writeFileAtomically(csv, await formatSpendCsv(spend));
     }
     return buildCostHistory(spend, period, by);

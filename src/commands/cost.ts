@@ -1,6 +1,6 @@
 import { toNanoUsd, toUsd } from '../contracts/price.js';
 import { writeFileAtomically } from '../dataset/atomic-file.js';
-import { protectRunInputs } from '../reports/overwrite.js';
+import { listProtectedFiles, refuseOverwrite } from '../reports/overwrite.js';
 import { buildReceipt, type Receipt } from '../reports/receipt.js';
 import { type CostLine, sumCostBy } from '../store/ledger-reports.js';
 import { type Savings, savingsOf } from '../store/tallies.js';
@@ -21,7 +21,7 @@ export interface CostReport
 /** Sums up a run's ledger. If `csv` names a file, that gets one row for each day, step and model. */
 export async function cost(runId: string, options: StateOptions & { csv?: string } = {}): Promise<CostReport> {
   return withRun(runId, options, async (store, run) => {
-    protectRunInputs(options.csv, '--csv', run);
+    refuseOverwrite(options.csv, '--csv', listProtectedFiles([run]));
     const receipt = buildReceipt(store, run);
     const isRunning = receipt.status === 'running';
     if (options.csv) {

@@ -2,11 +2,11 @@ import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Listeners } from '../contracts/listeners.js';
-import { listInputs } from '../contracts/run-settings.js';
 import type { Difference } from '../reports/diff/compare.js';
 import { type DiffSummary, RunComparison } from '../reports/diff/comparison.js';
 import { writeDifferences } from '../reports/diff/file.js';
 import { checkOutput } from '../reports/output-path.js';
+import { listProtectedFiles } from '../reports/overwrite.js';
 import { findRun, type Run } from '../store/runs.js';
 import { findRowsRun } from '../store/stages.js';
 import { Store, withStore } from '../store/store.js';
@@ -70,8 +70,7 @@ async function* readDifferences(
 
 /** With `run`, `-o` names the results, so it is easy to give the same name here by habit. */
 function checkDiffOutput(output: string, runs: readonly Run[]): string {
-  const inputs = runs.flatMap(({ settings }) => listInputs(settings));
-  const path = checkOutput(output, inputs);
+  const path = checkOutput(output, listProtectedFiles(runs));
   const owner = runs.find(({ settings }) => settings.output && isSameFile(path, settings.output));
   if (!owner) return path;
   throw new RowmillError(

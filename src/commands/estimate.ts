@@ -22,6 +22,7 @@ import { checkPrices } from '../producer/calls/check-prices.js';
 import { refuseOverwrite } from '../reports/overwrite.js';
 import type { Receipt } from '../reports/receipt.js';
 import { checkCollections } from '../retrieval/index-checks.js';
+import { checkSelection } from '../run/dataset-run.js';
 import {
   type ImportResult,
   type InputOptions,
@@ -76,7 +77,7 @@ export interface Estimate extends Forecast {
 /** Estimates what a run would still cost, and how long it would take. Only a pilot calls a model or stores anything. */
 export async function estimate(options: EstimateOptions): Promise<Estimate> {
   const { env = process.env, simulate = false, seed = 0, costModel } = options;
-  for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
+  checkSelection(options);
   for (const name of ['pilot', 'monthlyVolume'] as const) checkNumber(name, options[name], { least: 1, whole: true });
   const loaded = await loadPipeline(options.pipeline, { env, simulate });
   const source = openInput(options, loaded);
@@ -91,7 +92,7 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
     options.whatIf?.concurrency ? { ...options, concurrency: 'auto' } : options,
   );
   if (costModel !== undefined) checkCostModelPath(costModel, options.pipeline);
-  refuseOverwrite(costModel, '--cost-model', source.localFiles ?? []);
+  refuseOverwrite(costModel, '--cost-model', { inputs: source.localFiles ?? [], pipelineFiles: pipeline.files });
   const unfilled = await checkCollections(bundle, bundle.stateDir, env);
 
   return withStore(Store.temporary('the temporary folder'), async (scratch) => {
@@ -99,7 +100,7 @@ export async function estimate(options: EstimateOptions): Promise<Estimate> {
     const { distinctRecords, hasExpected, unchanged, warnings } = imported;
     for (const message of source.notices) options.onNotice?.({ level: 'info', message });
     const isJudged = canJudge(bundle.evaluation, hasExpected);
-    const pilotRecords = distinctRecords.pilot(options.pilot ?? 0);
+    const pilotRecords = distinctRecords.drawForPilot(options.pilot ?? 0);
     const receipt =
       pilotRecords.length > 0
         ? await runPilot(pipeline, pilotRecords, isJudged ? MAX_JUDGED : 0, { ...options, input: source.id })

@@ -58,7 +58,10 @@ export async function evaluate(options: EvalOptions): Promise<EvalReceipt> {
   const { cases = main.nightly.cases, baseline = main.nightly.baseline } = options;
   const inputs = listInputPaths(cases);
   const reportFolder = isAdHoc(options) ? undefined : main.nightly.reports;
-  checkEvalFiles(options, baseline ? [...inputs, baseline] : inputs, reportFolder);
+  checkEvalFiles(options, baseline ? [...inputs, baseline] : inputs, {
+    pipelineFiles: main.files,
+    defaultFolder: reportFolder,
+  });
   const contenders = await loadContenders(main, cases, options);
   for (const contender of contenders.slice(1))
     await inStore(options, (store) => checkContender(store, contender, options));
@@ -99,7 +102,7 @@ async function runContenders(
   options: EvalOptions,
 ): Promise<Receipt[]> {
   const receipts: Receipt[] = [];
-  const common = { inputs, reusesEarlierRuns: options.reuse ?? false };
+  const common = { inputs, pipelineFiles: main.files, reusesEarlierRuns: options.reuse ?? false };
   const command = recordEvalCommand(main, inputs, options);
   let { budgetUsd = main.bundle.cost.budgetUsd } = options;
   let rivalBaseline: Baseline | undefined;

@@ -1,8 +1,8 @@
 import type { Listeners } from '../contracts/listeners.js';
-import { listInputs } from '../contracts/run-settings.js';
 import type { OutputFormat } from '../dataset/formats.js';
 import { type Exported, writeOutput } from '../reports/output.js';
 import { checkOutput } from '../reports/output-path.js';
+import { listProtectedFiles } from '../reports/overwrite.js';
 import { findRowsRun } from '../store/stages.js';
 import { withRun } from '../store/with-run.js';
 import type { StateOptions } from '../util/options.js';
@@ -18,7 +18,7 @@ export async function exportRun(
   },
 ): Promise<Exported & { pending: number }> {
   return withRun(runId, options, async (store, run) => {
-    const path = checkOutput(options.output, listInputs(run.settings));
+    const path = checkOutput(options.output, listProtectedFiles([run]));
     const exported = await writeOutput(store, run, path, {
       format: options.outputFormat,
       bom: options.bom,

@@ -10,13 +10,13 @@ import { loadPipeline } from '../pipeline/load.js';
 import { checkOutput } from '../reports/output-path.js';
 import type { Receipt } from '../reports/receipt.js';
 import { recordCommand } from '../run/command.js';
+import { checkDeadline, checkSelection, noteSourceDetails } from '../run/dataset-run.js';
 import { type InputOptions, importRows, openInput, type Selection, withFileFolder } from '../run/import.js';
 import { launch } from '../run/launch.js';
 import type { ResumeOptions } from '../run/options.js';
 import { importForTable } from '../run/table/import.js';
 import { resolveTableTarget, type TableOptions } from '../run/table/target.js';
-import { RowmillError } from '../util/errors.js';
-import { checkNumber, resolveStateDir } from '../util/options.js';
+import { resolveStateDir } from '../util/options.js';
 import { isWithin } from '../util/paths.js';
 
 export interface RunOptions extends ResumeOptions, InputOptions, Selection, TableOptions {
@@ -44,11 +44,12 @@ export interface RunOptions extends ResumeOptions, InputOptions, Selection, Tabl
 /** Enriches a dataset. An unfinished run of the same pipeline, input and output is resumed. */
 export async function run(options: RunOptions): Promise<Receipt> {
   const { env = process.env, simulate = false, meta = false, cache = true, seed = 0, keep, outputFormat } = options;
-  for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
+  checkSelection(options);
   const pipeline = await loadPipeline(options.pipeline, { env, simulate });
   const { evaluation } = pipeline.bundle;
   const source = openInput(options, pipeline);
   const inputs = listLastingInputs(options);
+  const files = { inputs, pipelineFiles: pipeline.files };
   const target = resolveTableTarget(options);
   const flags = {
     '--table': options.table,
@@ -57,11 +58,11 @@ export async function run(options: RunOptions): Promise<Receipt> {
     '--sample': options.sample,
     '--strict': options.strict,
   };
-  const file = target || options.output === undefined ? undefined : checkOutput(options.output, inputs);
+  const file = target || options.output === undefined ? undefined : checkOutput(options.output, files);
   const settings = {
     kind: 'enrich',
     input: source.id,
-    inputs,
+    ...files,
     command: recordCommand('run', pipeline.bundle, options, inputs, flags),
     output: target ? describeTable(target.address.url, target.name) : file,
     outputFormat,
@@ -72,18 +73,13 @@ export async function run(options: RunOptions): Promise<Receipt> {
     reusesEarlierRuns: cache,
   } as const;
 
-  if (options.deadline !== undefined && !options.batch)
-    throw new RowmillError('bad_argument', '--deadline is for a run with --batch.');
+  checkDeadline(options);
   const sessionOptions = { ...options, batch: options.batch ?? false, databasePassword: target?.address.password };
   return launch(withFileFolder(pipeline, source), settings, sessionOptions, async (store, draft, onProgress) => {
     const imported = target
       ? await importForTable(store, draft, { ...options, target, source, pipeline }, onProgress)
       : await importRows(store, draft, source, pipeline, options, onProgress);
-    const { columns, parts = [] } = source;
-    draft.settings.columns = columns;
-    draft.settings.inputWarnings = source.warnings.length > 0 ? source.warnings : undefined;
-    draft.settings.keptFields = imported.keptFields;
-    draft.settings.parts = parts.length > 1 ? parts : undefined;
+    noteSourceDetails(draft, source, imported);
     const isJudged = canJudge(evaluation, imported.hasExpected);
     return {
       ...imported,

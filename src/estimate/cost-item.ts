@@ -30,7 +30,7 @@ export class CostItem {
   readonly settings?: ChatSettings;
   readonly countPromptTokens?: (messages: readonly ChatMessage[]) => number;
   /** Whether the calls of many records go as one request, as embeddings do. */
-  readonly gathers: boolean;
+  readonly groupsCalls: boolean;
   readonly isJudge: boolean;
   /** For the strong model of a cascade, the number of calls that it answers whatever the cheap model says. */
   readonly calibrationSize?: number;
@@ -64,7 +64,7 @@ export class CostItem {
       this.settings = service.settings;
       this.countPromptTokens = createPromptCounter(service);
     }
-    this.gathers = service.groupsCalls ?? false;
+    this.groupsCalls = service.groupsCalls ?? false;
     this.isJudge = step === JUDGE_STEP;
     const cheapModelSample = isCheap ? undefined : body?.cascade?.sampleSize;
     this.hasClassifier = body?.learning !== undefined;

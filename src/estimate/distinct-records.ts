@@ -53,7 +53,7 @@ export class DistinctRecords {
   }
 
   /** A larger pilot contains every smaller one of the same seed, and so reuses its replies. */
-  pilot(size: number): DistinctRecord[] {
+  drawForPilot(size: number): DistinctRecord[] {
     return this.draw('first', size);
   }
 

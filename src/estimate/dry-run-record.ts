@@ -8,7 +8,7 @@ import type { DistinctRecord } from './distinct-records.js';
 export interface CallTokens {
   prompt: number;
   output: number;
-  /** The low end of a guessed `outputTokens`. It is absent when the tokens were measured. */
+  /** The low end of a guessed `output`. It is absent when the tokens were measured. */
   minOutputTokens?: number;
   cached: number;
   /** Absent when the tokens were guessed. */

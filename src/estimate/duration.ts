@@ -10,8 +10,8 @@ import { meanBy } from './sum.js';
 
 /** A call that was never timed is assumed to take this long to start, and then to write at this speed. */
 export const ASSUMED_LATENCY = { seconds: 0.5, tokensPerSecond: 60 };
-/** A request that gathers the calls of many records is assumed to be half full. */
-const CALLS_PER_GATHERED_REQUEST = 64;
+/** A request that groups the calls of many records is assumed to be half full. */
+const CALLS_PER_GROUP = 64;
 const BATCH_WINDOW_SECONDS = 24 * 3600;
 /** This is about what `npm run bench -- speed` measures. One producer stores every reply, however many workers there are. */
 const PRODUCER_CALLS_PER_SECOND = 1000;
@@ -122,8 +122,8 @@ function sumRequestSeconds(scenario: Scenario, items: readonly CostItem[]): numb
   return sumLiveCalls(scenario, items, (call) => requestsPerCall(call.item) * (latencies.get(call.item) ?? 0));
 }
 
-function requestsPerCall({ gathers }: CostItem): number {
-  return gathers ? 1 / CALLS_PER_GATHERED_REQUEST : 1;
+function requestsPerCall({ groupsCalls }: CostItem): number {
+  return groupsCalls ? 1 / CALLS_PER_GROUP : 1;
 }
 
 function predictQuotaUse(scenario: Scenario, call: WeightedCall): PerMinute {

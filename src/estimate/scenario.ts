@@ -133,7 +133,7 @@ export class Scenario {
   }
 
   predictUsage(call: WeightedCall, bound: Bound = 'expected'): Usage {
-    const item = call.item;
+    const { item } = call;
     const isGuess = isGuessed(call);
     const errors = isGuess ? findGuessError(item) : TOKENIZER_ERROR;
     // A measured count is exact only for the provider that measured it.
@@ -210,7 +210,7 @@ export class Scenario {
   /** The probability that the real run makes a call that the dry run made. */
   private predictCallChance(call: WeightedCall, bound: Bound): number {
     if (call.isReaskAfterFake && bound !== 'high') return 0;
-    const item = call.item;
+    const { item } = call;
     const { calibrationSize } = item;
     if (calibrationSize === undefined) return 1;
     const calibrationShare = getOrCreate(this.calibrationShares, item, () => {

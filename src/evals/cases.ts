@@ -1,5 +1,6 @@
 import type { EvalSpec, TestCase } from '../contracts/evaluation.js';
 import type { Listeners } from '../contracts/listeners.js';
+import { toKeyText } from '../contracts/record-key.js';
 import type { ReadOptions } from '../dataset/read-options.js';
 import { type Input, openSource } from '../dataset/registry.js';
 import type { Row } from '../dataset/row.js';
@@ -7,7 +8,7 @@ import { type RowSource, type SourceOptions, withAdvice } from '../dataset/sourc
 import { parseIfJson } from '../template/values.js';
 import { RowmillError } from '../util/errors.js';
 import { hashText } from '../util/hash.js';
-import { ExactNumber, isObject, type JsonObject, toJson } from '../util/json.js';
+import { isObject, type JsonObject, toJson } from '../util/json.js';
 
 const NO_ID =
   'this case has no "id". Give it one, so that it can be compared from night to night. For a dataset with a column of right answers, give --expected COLUMN.';
@@ -79,12 +80,6 @@ export function hashCase(input: unknown, expected: unknown): string {
   return hashText(toJson([input, expected])).slice(0, 12);
 }
 
-/** Gives a value as an id, if it can be one. */
-export function toCaseId(value: unknown): string | undefined {
-  const isScalar = typeof value === 'string' || typeof value === 'number' || value instanceof ExactNumber;
-  return isScalar && String(value).trim() ? String(value) : undefined;
-}
-
 function caseError(where: string, message: string): RowmillError {
   return new RowmillError('bad_input', `${where}: ${message}`);
 }
@@ -140,7 +135,7 @@ export function splitList(cell: string): string[] {
 }
 
 function parseCase({ id: writtenId, input, expected, tags = [] }: JsonObject, where: string, line: number): Case {
-  const id = toCaseId(writtenId);
+  const id = toKeyText(writtenId);
   if (id === undefined) throw caseError(where, NO_ID);
   if (typeof input !== 'string' && !isObject(input))
     throw caseError(where, 'this case needs an "input": a record, or text for the one field that the pipeline reads.');

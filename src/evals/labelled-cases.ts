@@ -1,12 +1,13 @@
 // Reads an ordinary dataset as test cases: one column has the right answers, and the others make up the records.
 import type { Bundle } from '../contracts/bundle.js';
+import { toKeyText } from '../contracts/record-key.js';
 import { type Input, openSource } from '../dataset/registry.js';
 import { RowmillError } from '../util/errors.js';
 import { formatCount } from '../util/format.js';
 import { asObject, toCanonicalJson } from '../util/json.js';
 import { formatSuggestion } from '../util/suggest.js';
 import type { CaseSample } from './case-sample.js';
-import { type Case, type CaseReadOptions, type CaseSet, hashCase, readCaseRows, toCaseId } from './cases.js';
+import { type Case, type CaseReadOptions, type CaseSet, hashCase, readCaseRows } from './cases.js';
 
 /** The records lack the column, so no prompt, tool or code can see it. A row with no answer is no case. */
 export async function readLabelledCases(
@@ -61,7 +62,7 @@ export function nameByLine(line: number): string {
 
 /** Names the cases by a field, if each has a value of its own there. */
 function nameByField(cases: Case[], field: string): Case[] {
-  const ids = cases.map(({ input }) => toCaseId(asObject(input)[field]));
+  const ids = cases.map(({ input }) => toKeyText(asObject(input)[field]));
   if (ids.includes(undefined) || new Set(ids).size < ids.length) return cases;
   return cases.map((testCase, index) => ({ ...testCase, id: ids[index] ?? testCase.id }));
 }

@@ -21,12 +21,17 @@ export interface ReportFiles {
   reports?: string | false;
 }
 
-/** Throws if a report would replace one of the inputs. Call this before the run is paid for. */
-export function checkEvalFiles(options: ReportFiles, inputs: readonly string[], defaultFolder?: string): void {
+/** Throws if a report would replace an input or a file of the pipeline. Call this before the run is paid for. */
+export function checkEvalFiles(
+  options: ReportFiles,
+  inputs: readonly string[],
+  { pipelineFiles, defaultFolder }: { pipelineFiles?: string[]; defaultFolder?: string } = {},
+): void {
+  const files = { inputs, pipelineFiles };
   const { junit, reports: folder = defaultFolder } = options;
-  refuseOverwrite(junit, '--junit', inputs);
+  refuseOverwrite(junit, '--junit', files);
   if (!folder) return;
-  for (const name of Object.values(aiwgFileNames)) refuseOverwrite(join(folder, name), '--reports', inputs);
+  for (const name of Object.values(aiwgFileNames)) refuseOverwrite(join(folder, name), '--reports', files);
 }
 
 /** Writes the report files of a finished `evaluate` or `rejudge`. */

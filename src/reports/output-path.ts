@@ -6,7 +6,7 @@ import { isDatabaseUrl } from '../dataset/postgres/address.js';
 import { STANDARD_STREAM } from '../dataset/standard-stream.js';
 import { codeOf, describeFileError, RowmillError } from '../util/errors.js';
 import { isWithin, resolveLinks, tryStat } from '../util/paths.js';
-import { findOverwrittenInput } from './overwrite.js';
+import { describeOverwrite, type ProtectedFiles } from './overwrite.js';
 
 const unsupportedExtensions = ['.xls', '.ods', '.zip', '.zst', '.bz2', '.xz'];
 
@@ -33,15 +33,15 @@ export function sidePathOf(output: string, status: 'failed' | 'skipped'): string
 
 /**
  * Returns the output's absolute path. Throws if it cannot be written, so that a run fails before its calls are paid for
- * and not after. `inputs` are files and folders.
+ * and not after.
  */
-export function checkOutput(output: string, inputs: readonly string[]): string {
+export function checkOutput(output: string, files: ProtectedFiles): string {
   if (output === STANDARD_STREAM) return output;
   if (isDatabaseUrl(output))
     throw new RowmillError('bad_argument', 'This command writes no table. Name a file with -o.');
   let problem: string | undefined;
   try {
-    problem = findNameProblem(output) ?? findPathConflict(resolve(output), inputs);
+    problem = findNameProblem(output) ?? findPathConflict(resolve(output), files);
     if (!problem) accessSync(findNearestFolder(resolve(output)), constants.W_OK);
   } catch (error) {
     problem = describeFileError(error);
@@ -59,17 +59,17 @@ function findNameProblem(output: string): string | undefined {
   return !output || /[\\/]$/.test(output) ? 'it is a folder' : undefined;
 }
 
-/** Says why the output or one of its side files would clash with an input or with something else on the disk. */
-function findPathConflict(path: string, inputs: readonly string[]): string | undefined {
+/** Says why the output or one of its side files would clash with a protected file or with something else on the disk. */
+function findPathConflict(path: string, files: ProtectedFiles): string | undefined {
   const realPath = resolveLinks(path);
-  const folder = inputs.find((name) => tryStat(name)?.isDirectory() && isWithin(realPath, resolveLinks(name)));
+  const folder = files.inputs.find((name) => tryStat(name)?.isDirectory() && isWithin(realPath, resolveLinks(name)));
   if (folder) return `it lies in ${folder}, so the next run would read it as input`;
   for (const file of [path, sidePathOf(path, 'failed'), sidePathOf(path, 'skipped')]) {
     const existing = statIfPresent(file);
     if (!existing) continue;
     if (!existing.isFile()) return `${file} is ${existing.isDirectory() ? 'a folder' : 'not an ordinary file'}`;
-    const input = findOverwrittenInput(file, inputs);
-    if (input) return `that would overwrite the input, ${input}`;
+    const overwrite = describeOverwrite(file, files);
+    if (overwrite) return overwrite;
   }
   return undefined;
 }

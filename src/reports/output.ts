@@ -1,5 +1,4 @@
 import type { Bundle } from '../contracts/bundle.js';
-import { listInputs } from '../contracts/run-settings.js';
 import type { WriterOptions } from '../dataset/columns.js';
 import type { OutputFormat } from '../dataset/formats.js';
 import { openSink, type Sink } from '../dataset/sink.js';
@@ -16,7 +15,7 @@ import { encodeJson, type FileContent, loadTableWriter } from './encode.js';
 import { formatOf } from './output-path.js';
 import { joinJsonObjects, readOutputRows } from './output-rows.js';
 import { buildTableLayout, toTableRow } from './output-table.js';
-import { findOverwrittenInput } from './overwrite.js';
+import { describeOverwrite, listProtectedFiles } from './overwrite.js';
 import { SideFile } from './side-files.js';
 
 export interface Exported {
@@ -78,8 +77,8 @@ async function writeOutputFiles(store: Store, run: Run, path: string, options: W
 
   try {
     // The path was checked when the run started, but a link may have been made since.
-    const input = path !== STANDARD_STREAM && findOverwrittenInput(path, listInputs(run.settings));
-    if (input) throw new Error(`that would overwrite the input, ${input}`);
+    const overwrite = path !== STANDARD_STREAM && describeOverwrite(path, listProtectedFiles([run]));
+    if (overwrite) throw new Error(overwrite);
     const bundle = loadBundle(store, run);
     const rowsRun = findRowsRun(run);
     const output = await write(path, await encodeOutput(store, rowsRun, loadBundle(store, rowsRun), format, options));

@@ -2,7 +2,6 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, rmSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Audit } from '../contracts/bundle.js';
-import { listInputs } from '../contracts/run-settings.js';
 import { STANDARD_STREAM } from '../dataset/standard-stream.js';
 import { loadRuns, type Run } from '../store/runs.js';
 import { loadClaim, saveClaim } from '../store/side-file-claims.js';
@@ -10,12 +9,12 @@ import type { Store } from '../store/store.js';
 import { hashText } from '../util/hash.js';
 import { resolveLinks } from '../util/paths.js';
 import { hasOutputExtension, sidePathOf } from './output-path.js';
-import { findOverwrittenInput } from './overwrite.js';
+import { describeOverwrite, listProtectedFiles } from './overwrite.js';
 
 const HEAD_BYTES = 64 * 1024;
 
 /** What differs between the kinds of side file. */
-interface Kind {
+interface SideFileKind {
   usualPath: string;
   /** The end of the file's name when the usual one is taken. */
   suffix: string;
@@ -35,7 +34,7 @@ export class SideFile {
     private readonly store: Store,
     private readonly run: Run,
     private readonly output: string,
-    private readonly kind: Kind,
+    private readonly kind: SideFileKind,
   ) {}
 
   static forRecords(store: Store, run: Run, output: string, status: 'failed' | 'skipped'): SideFile {
@@ -94,7 +93,7 @@ export class SideFile {
 
   /** Whether nothing is at the path, or only what was written for this output. */
   private isAvailable(path: string): boolean {
-    if (path === this.output || findOverwrittenInput(path, listInputs(this.run.settings))) return false;
+    if (path === this.output || this.isProtected(path)) return false;
     const claim = loadClaim(this.store.dir, path);
     const isOurs = claim?.output === this.outputFrom(path);
     if (claim && !claim.fingerprint) return isOurs;
@@ -115,13 +114,17 @@ export class SideFile {
   /** Whether the output's folder has another output whose side files have the same usual names. */
   private hasRivalOutput(): boolean {
     const folder = dirname(this.output);
-    const inputs = listInputs(this.run.settings);
     return readdirSync(folder)
       .map((name) => join(folder, name))
       .filter((path) => path !== this.output && sidePathOf(path, 'failed') === sidePathOf(this.output, 'failed'))
-      .some((path) => hasOutputExtension(path) && !findOverwrittenInput(path, inputs));
+      .some((path) => hasOutputExtension(path) && !this.isProtected(path));
   }
 
+  private isProtected(path: string): boolean {
+    return describeOverwrite(path, listProtectedFiles([this.run])) !== undefined;
+  }
+
+  /** A claim names its output relative to the side file, so that it still holds once the folder has been moved. */
   private outputFrom(path: string): string {
     const output = join(resolveLinks(dirname(this.output)), basename(this.output));
     return relative(resolveLinks(dirname(path)), output);

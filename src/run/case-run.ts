@@ -13,7 +13,8 @@ import { launch } from './launch.js';
 import type { ResumeOptions } from './options.js';
 import { Session } from './session.js';
 
-export interface CaseRun extends Pick<RunSettings, 'inputs' | 'command' | 'adHoc' | 'reusesEarlierRuns'> {
+export interface CaseRun
+  extends Pick<RunSettings, 'inputs' | 'pipelineFiles' | 'command' | 'adHoc' | 'reusesEarlierRuns'> {
   /** The pipeline that `against` names runs as a `rival`, which keeps it out of the history of evaluations. */
   kind: 'eval' | 'rival';
   baseline?: Baseline;

@@ -1,11 +1,12 @@
 import type { FieldUse } from '../config/scope.js';
+import { readKeyField, toKeyText } from '../contracts/record-key.js';
 import type { RunSettings } from '../contracts/run-settings.js';
 import { type RowSource, withAdvice } from '../dataset/source.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
 import { META_KEY } from '../reports/output-rows.js';
 import { getPath, Missing } from '../template/values.js';
 import { RowmillError } from '../util/errors.js';
-import { ExactNumber, type JsonObject, toJson } from '../util/json.js';
+import { type JsonObject, toJson } from '../util/json.js';
 import { formatNameList } from '../util/name-list.js';
 import { quoteForShell } from '../util/shell.js';
 import { findNearest, formatSuggestion } from '../util/suggest.js';
@@ -123,13 +124,13 @@ export class InputCheck {
   }
 
   private readKey(line: number, record: JsonObject, field: string): string {
-    const value = Object.hasOwn(record, field) ? record[field] : getPath(record, field.split('.'));
-    const isScalar = typeof value === 'string' || typeof value === 'number' || value instanceof ExactNumber;
-    if (isScalar && String(value).trim()) return String(value);
+    const value = readKeyField(record, field);
+    const key = toKeyText(value);
+    if (key !== undefined) return key;
     const problem =
       value instanceof Missing
         ? `is missing. ${formatSuggestion(field, Object.keys(record))}`
-        : isScalar || value === null
+        : typeof value === 'string' || value === null
           ? 'is blank.'
           : 'is not text or a number.';
     const message = `the key "${field}" ${problem} Give every record its own key, or remove "key" from the pipeline.`;

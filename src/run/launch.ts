@@ -38,7 +38,7 @@ export async function launch(
   pipeline: Pick<LoadedPipeline, 'bundle' | 'warnings'>,
   settings: Omit<RunSettings, 'simulated'>,
   options: SessionOptions,
-  fill: Importer,
+  importer: Importer,
 ): Promise<Receipt> {
   // A retry or a rejudging starts from a stored bundle.
   const bundle = await upgradePrices(pipeline.bundle);
@@ -47,7 +47,7 @@ export async function launch(
     Session.during(store, bundle, options, async (session) => {
       for (const warning of [...pipeline.warnings, ...priceWarnings]) session.reporter.warn(warning);
       const draft = await openDraft(store, bundle, { ...settings, simulated: bundle.simulated });
-      return session.drive(await importOrResume(store, session, draft, options, fill));
+      return session.drive(await importOrResume(store, session, draft, options, importer));
     }),
   );
 }
@@ -58,17 +58,17 @@ async function importOrResume(
   session: Session,
   draft: OwnedRun,
   { signal, ifUnfinished = 'resume' }: SessionOptions,
-  fill: Importer,
+  importer: Importer,
 ): Promise<OwnedRun> {
   const { reporter } = session;
   const { settings } = draft.run;
   let owned: OwnedRun | undefined;
   try {
-    const filled = await fill(store, draft.run, () => {
+    const imported = await importer(store, draft.run, () => {
       signal?.throwIfAborted();
       reporter.reportProgress(draft.run, 'the input to be read');
     });
-    const { hash, mayResume = () => true, guessed = [], warnings } = filled;
+    const { hash, mayResume = () => true, guessed = [], warnings } = imported;
     for (const guess of guessed) reporter.info(guess);
     for (const warning of warnings) reporter.warn(warning);
 
@@ -81,7 +81,7 @@ async function importOrResume(
       const hasSameInput = (other: Run): boolean => hash !== undefined && hasInput(other, hash);
       for (const warning of checkOpenBatches(store, draft.run, hasSameInput)) reporter.warn(warning);
       await session.openSink(draft.run)?.prepare();
-      await filled.ifNew?.();
+      await imported.ifNew?.();
       draft.run.identity = hash ? computeIdentity(draft.run, hash) : null;
       owned = draft;
     }

@@ -1,5 +1,6 @@
 import { basename, extname, join } from 'node:path';
 import type { Listeners } from '../../contracts/listeners.js';
+import { readKeyField, toKeyText } from '../../contracts/record-key.js';
 import type { DocumentId } from '../../contracts/retrieval.js';
 import { findDocumentKind } from '../../dataset/documents/kinds.js';
 import { listDocuments } from '../../dataset/documents/listing.js';
@@ -15,9 +16,9 @@ import type { RowSource } from '../../dataset/source.js';
 import { findReads } from '../../template/reads.js';
 import { parseTemplate, TemplateError } from '../../template/syntax.js';
 import { compileTemplate, type Template } from '../../template/template.js';
-import { getPath, Missing } from '../../template/values.js';
+import { Missing } from '../../template/values.js';
 import { RecordFailure, RowmillError } from '../../util/errors.js';
-import { ExactNumber, type JsonObject } from '../../util/json.js';
+import type { JsonObject } from '../../util/json.js';
 import { formatSuggestion } from '../../util/suggest.js';
 
 /** What messages and receipts call the records that a program passes in. */
@@ -75,11 +76,14 @@ async function* readRows(table: RowSource, shape: DocumentShape, template?: Temp
     hasDocument ||= documents.some(({ problem }) => problem === undefined);
     yield documents;
   }
-  report(table, shape);
+  passOnNotices(table, shape);
   if (!hasDocument && table.advice) onNotice?.({ level: 'warning', message: `${table.name}: ${table.advice}` });
 }
 
-function report({ notices, warnings }: Pick<RowSource, 'notices' | 'warnings'>, { onNotice }: DocumentShape): void {
+function passOnNotices(
+  { notices, warnings }: Pick<RowSource, 'notices' | 'warnings'>,
+  { onNotice }: DocumentShape,
+): void {
   for (const message of notices) onNotice?.({ level: 'info', message });
   for (const message of warnings) onNotice?.({ level: 'warning', message });
 }
@@ -104,7 +108,7 @@ function listFiles(path: string, shape: DocumentShape): { file: string; id: stri
     return datasetFileName.test(name) || (shape.format ? kind === 'text' : kind !== undefined);
   }
   const listing = listDocuments(path, isWanted);
-  report(listing, shape);
+  passOnNotices(listing, shape);
   // The order is part of the hash by which an unfinished run is resumed.
   return listing.names.sort().map((id) => ({ file: join(path, id), id }));
 }
@@ -122,8 +126,8 @@ function convertRow(row: Row, file: string, idField: string, template: Template 
   const where = `${file}:${row.line}`;
   if (row.problem !== undefined) return { where, problem: row.problem };
   const { value: record } = row;
-  const id = Object.hasOwn(record, idField) ? record[idField] : getPath(record, idField.split('.'));
-  if (!(typeof id === 'string' || typeof id === 'number' || id instanceof ExactNumber) || !String(id).trim()) {
+  const id = readKeyField(record, idField);
+  if (toKeyText(id) === undefined) {
     const hint = id instanceof Missing ? ` ${formatSuggestion(idField, Object.keys(record))}` : '';
     return { where, problem: `It has no "${idField}".${hint} --id-field names the field that holds the id.` };
   }

@@ -86,7 +86,7 @@ export async function index(options: IndexOptions): Promise<IndexReceipt> {
     withTarget(async (target) => {
       const existing = rebuild ? undefined : await target.describe();
       if (existing) refuseMismatch(collection, existing.embedding);
-      const filled = await importDocuments(
+      const imported = await importDocuments(
         store,
         run,
         readDocuments(documents, options),
@@ -98,7 +98,7 @@ export async function index(options: IndexOptions): Promise<IndexReceipt> {
       if (rebuild) await target.drop();
       // The documents that an earlier run finished are still there only if nothing has dropped or filled the collection.
       return {
-        ...filled,
+        ...imported,
         mayResume: ({ id, totals }) =>
           (existing !== undefined || totals.succeeded === 0) && id === findLatestIndexRun(store, collection.name)?.id,
       };

@@ -59,11 +59,13 @@ export async function prune(options: PruneOptions = {}): Promise<PruneReport> {
 
   const measureContent = (): number => measureDiskBytes(dir) - measureReserve(dir);
   const bytesBefore = measureContent();
-  const deletions = await withWorkingRoom(dir, () => withStore(Store.open(dir), (store) => pruneAlone(store, options)));
+  const deletions = await withWorkingRoom(dir, () =>
+    withStore(Store.open(dir), (store) => pruneUnderLock(store, options)),
+  );
   return { dry_run: false, ...deletions, freed_bytes: Math.max(0, bytesBefore - measureContent()) };
 }
 
-async function pruneAlone(store: Store, options: PruneOptions): Promise<Deletions> {
+async function pruneUnderLock(store: Store, options: PruneOptions): Promise<Deletions> {
   const lock = tryLock(store.dir, 'prune');
   if (!lock) throw new RowmillError('run_is_live', `Another prune is at work in ${store.dir}. Let it end first.`);
   try {

@@ -1,5 +1,5 @@
 import { writeFileAtomically } from '../../dataset/atomic-file.js';
-import { protectRunInputs } from '../../reports/overwrite.js';
+import { listProtectedFiles, refuseOverwrite } from '../../reports/overwrite.js';
 import { Records } from '../../store/records.js';
 import { LABEL, Reviews } from '../../store/reviews.js';
 import type { Run } from '../../store/runs.js';
@@ -54,8 +54,8 @@ export async function review(runId: string, options: ReviewOptions = {}): Promis
   checkNumber('sample', sample, { least: 1, whole: true });
   const answers = typeof options.answers === 'string' ? await readAnswers(options.answers) : (options.answers ?? []);
   return withRun(runId, options, async (store, run) => {
-    protectRunInputs(output, '-o', run);
-    protectRunInputs(casesFile, '--cases', run);
+    refuseOverwrite(output, '-o', listProtectedFiles([run]));
+    refuseOverwrite(casesFile, '--cases', listProtectedFiles([run]));
     if (sample) store.transaction(() => askForLabels(store, run, sample));
     if (undo.length + answers.length > 0) {
       store.transaction(() => {

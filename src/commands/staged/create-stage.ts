@@ -12,12 +12,13 @@ export async function createStage(
   bundle: Bundle,
   extraSettings: Partial<RunSettings> = {},
 ): Promise<Run> {
-  const { input, inputs, reusesEarlierRuns, simulated } = parent.settings;
+  const { input, inputs, pipelineFiles, reusesEarlierRuns, simulated } = parent.settings;
   const settings: RunSettings = {
     kind: 'stage',
     parentSeq: parent.seq,
     input,
     inputs,
+    pipelineFiles,
     reusesEarlierRuns,
     simulated,
   };

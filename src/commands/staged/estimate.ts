@@ -43,9 +43,9 @@ export function priceStages(
     outputTokens: stage.outputTokens + stage.calls * reasoningTokens,
   });
   const priceBounds = (priced: readonly StageEstimate[]): Bounds => ({
-    low: price(priced, OUTPUT_FACTORS.low, model, options),
-    expected: price(priced.map(addReasoning), OUTPUT_FACTORS.expected, model, options),
-    high: price(priced.map(addReasoning), OUTPUT_FACTORS.high, model, options),
+    low: priceCalls(priced, OUTPUT_FACTORS.low, model, options),
+    expected: priceCalls(priced.map(addReasoning), OUTPUT_FACTORS.expected, model, options),
+    high: priceCalls(priced.map(addReasoning), OUTPUT_FACTORS.high, model, options),
   });
   return {
     model: model.name,
@@ -71,7 +71,7 @@ export function priceStages(
 }
 
 /** Each stage is priced by its mean call, since some rates depend on the length of a prompt. */
-function price(
+function priceCalls(
   stages: readonly StageEstimate[],
   outputFactor: number,
   model: Model,

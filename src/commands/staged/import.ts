@@ -2,6 +2,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { RowSource } from '../../dataset/source.js';
 import type { LoadedPipeline } from '../../pipeline/load.js';
+import { noteSourceDetails } from '../../run/dataset-run.js';
 import { importRows, type Selection } from '../../run/import.js';
 import type { ImportedInput } from '../../run/launch.js';
 import { Records } from '../../store/records.js';
@@ -55,11 +56,10 @@ async function importTable(
   onProgress: () => void,
 ): Promise<ImportedInput> {
   const { source, pipeline } = table;
-  const { hash, keptFields, warnings } = await importRows(store, run, source, pipeline, selection, onProgress);
-  const { columns, parts = [] } = source;
-  Object.assign(run.settings, { columns, keptFields, parts: parts.length > 1 ? parts : undefined });
+  const imported = await importRows(store, run, source, pipeline, selection, onProgress);
+  noteSourceDetails(run, source, imported);
   const problems = await failRecordsWithoutText(store, run, table, selection, onProgress);
-  return { hash, guessed: source.notices, warnings: [...warnings, ...problems] };
+  return { hash: imported.hash, guessed: source.notices, warnings: [...imported.warnings, ...problems] };
 }
 
 /** Fails each record for which the template fails, so that no stage has to expect that. Returns a warning, if any did. */

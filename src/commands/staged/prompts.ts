@@ -1,15 +1,19 @@
 // The prompt files of the commands that work across records, and the way in which records go into them.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { readText } from '../../config/pipeline-file.js';
 import { listMessageTemplates, parsePrompt } from '../../config/prompt.js';
 import { findTemplateReads } from '../../config/variable-reads.js';
 import type { StagePrompt } from '../../contracts/stages.js';
+import type { LoadedPipeline } from '../../pipeline/load.js';
 import { RowmillError } from '../../util/errors.js';
 import { resolvePackageFile } from '../../util/package.js';
 
 /** Matches the start of any closing tag, and of the opening tags that the shipped prompts put around data. */
 const TAG_START = /<(?=\s*(?:\/|record|candidate|summary|group|theme))/gi;
+
+/** The pipeline that gains the prompts' files and warnings. */
+type PromptOwner = Pick<LoadedPipeline, 'files' | 'warnings'>;
 
 /** Keeps a text from closing the tags that a prompt puts around it, and from posing as another record. */
 export function escapeData(text: string): string {
@@ -23,7 +27,7 @@ export function escapeData(text: string): string {
 export function loadPrompts(
   variables: Record<string, readonly string[]>,
   folder: string | undefined,
-  warn: (message: string) => void,
+  pipeline: PromptOwner,
 ): Record<string, StagePrompt> {
   const names = Object.keys(variables);
   const findOwn = (name: string): string | undefined => {
@@ -38,17 +42,18 @@ export function loadPrompts(
   return Object.fromEntries(
     Object.entries(variables).map(([name, known]) => [
       name,
-      loadPrompt(findOwn(name) ?? resolvePackageFile('prompts', `${name}.md`), known, warn),
+      loadPrompt(findOwn(name) ?? resolvePackageFile('prompts', `${name}.md`), known, pipeline),
     ]),
   );
 }
 
-function loadPrompt(file: string, variables: readonly string[], warn: (message: string) => void): StagePrompt {
+function loadPrompt(file: string, variables: readonly string[], { files, warnings }: PromptOwner): StagePrompt {
   const prompt = parsePrompt(file, readText(file, '--prompts'));
   const refuse = (where: string, problem: string): never => {
     throw new RowmillError('bad_pipeline', `${where}: ${problem}`);
   };
-  for (const warning of prompt.warnings) warn(warning);
+  files.push(resolve(file));
+  warnings.push(...prompt.warnings);
   const [example] = prompt.examples;
   if (example)
     refuse(example.assistant.whereIs(0), 'this prompt takes no "## Assistant" turns. Put examples in its text.');

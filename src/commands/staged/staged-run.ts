@@ -52,7 +52,7 @@ export interface StageSpec<Fields, Answer> {
 }
 
 /** A row of an output that is not one row for each input record. */
-export interface OutputRow {
+export interface ReplacementRow {
   fields: JsonObject;
   results: JsonObject;
   sources: string[];
@@ -112,7 +112,7 @@ export class StagedRun extends StagedInput {
   async replaceRows(
     fieldNames: string[],
     outputs: StagedRequest<unknown>['outputs'],
-    rows: AnyIterable<OutputRow>,
+    rows: AnyIterable<ReplacementRow>,
   ): Promise<number> {
     const stored = findStage(this.run, ROWS_STAGE);
     if (stored?.status === 'completed') return stored.totals.records;

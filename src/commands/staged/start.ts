@@ -7,12 +7,12 @@ import type { RunSettings } from '../../contracts/run-settings.js';
 import { listInputNames } from '../../dataset/registry.js';
 import { checkOutput } from '../../reports/output-path.js';
 import type { Receipt } from '../../reports/receipt.js';
+import { checkDeadline, checkSelection } from '../../run/dataset-run.js';
 import { openInput } from '../../run/import.js';
 import { type Importer, launch } from '../../run/launch.js';
 import { createRun, saveBundle } from '../../store/runs.js';
 import { INPUT_NAME } from '../../store/stage-records.js';
 import { Store, withStore } from '../../store/store.js';
-import { RowmillError } from '../../util/errors.js';
 import { checkNumber } from '../../util/options.js';
 import { chooseModel, type ModelChoice } from '../model-choice.js';
 import { listLastingInputs } from '../run.js';
@@ -37,11 +37,10 @@ export async function startStaged<Plan>(
   request: StagedRequest<Plan>,
   options: StagedOptions,
 ): Promise<Receipt | StagedEstimate> {
-  for (const name of ['limit', 'sample', 'seed'] as const) checkNumber(name, options[name], { least: 0, whole: true });
-  if (options.deadline !== undefined && !options.batch)
-    throw new RowmillError('bad_argument', '--deadline is for a run with --batch.');
+  checkSelection(options);
+  checkDeadline(options);
   const prepared = await prepare(command, request, options);
-  if (options.estimate) return estimate(command, request.plan, prepared, options);
+  if (options.estimate) return estimateStaged(command, request.plan, prepared, options);
   const { input, settings, importer } = prepared;
   return launch(input.pipeline, settings, addStages(command, { ...options, batch: options.batch ?? false }), importer);
 }
@@ -72,19 +71,20 @@ async function prepare<Plan>(
     inputs.push(...listLastingInputs(tableOptions));
   }
 
-  const output = options.output === undefined ? undefined : checkOutput(options.output, inputs);
   const staged = {
     plan: request.plan,
     texts: { [INPUT_NAME]: text, ...Object.fromEntries([...tables].map(([name, table]) => [name, table.text])) },
-    prompts: loadPrompts(prompts, options.prompts, (warning) => pipeline.warnings.push(warning)),
+    prompts: loadPrompts(prompts, options.prompts, pipeline),
     model: choice.model,
     models: choice.models,
     schema: request.schema === undefined ? undefined : schema,
   };
+  const files = { inputs, pipelineFiles: pipeline.files };
+  const output = options.output === undefined ? undefined : checkOutput(options.output, files);
   const importer: Importer = (store, draft, onProgress) =>
     importTables(store, draft, { input, tables }, options, onProgress);
   const bom = options.bom === false ? options.bom : undefined;
-  const source = { input: input.source.id, inputs, command: null };
+  const source = { input: input.source.id, ...files, command: null };
   const settings = { kind, staged, ...source, output, outputFormat, bom, keep, meta, seed, reusesEarlierRuns: cache };
   return { input, settings, importer };
 }
@@ -95,8 +95,8 @@ function addContextWindow(choice: ModelChoice, contextWindow: number | undefined
   return { ...choice, models: { [choice.model]: { ...choice.models?.[choice.model], context_window: contextWindow } } };
 }
 
-/** Imports the input into a temporary store, with the checks of a real run, and lets the command size up its stages. */
-function estimate<Plan>(
+/** Imports the input into a temporary store, with the checks of a real run, and lets the command estimate its stages. */
+function estimateStaged<Plan>(
   command: StagedCommand<Plan>,
   plan: Plan,
   { input, settings, importer }: Prepared,

@@ -22,6 +22,7 @@ export async function estimateTree(
   const meter = new TokenMeter();
   let current = { group: '', packs: 0, ownTokens: 0 };
 
+  /** Adds the calls that reduce the current group's summaries to one. */
   function addCombiningCalls(): void {
     for (let summaries = current.packs; summaries > 1; ) {
       const calls = Math.max(1, Math.round(summaries / FAN_IN));

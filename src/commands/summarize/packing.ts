@@ -20,7 +20,7 @@ const MAX_SIZE_FACTOR = 4;
 
 export interface Packable {
   text: string;
-  /** A number that looks random, and follows from the content. */
+  /** A hash of the content. Packs are cut where it is lowest. */
   mark: number;
 }
 

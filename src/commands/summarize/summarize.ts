@@ -12,7 +12,7 @@ import type { StagedCommand, StagedOptions } from '../staged/command.js';
 import type { StagedEstimate } from '../staged/estimate.js';
 import { escapeData } from '../staged/prompts.js';
 import type { StagedInput } from '../staged/staged-input.js';
-import type { OutputRow } from '../staged/staged-run.js';
+import type { ReplacementRow } from '../staged/staged-run.js';
 import { startStaged } from '../staged/start.js';
 import { estimateTree } from './estimate.js';
 import type { Grouped } from './packs.js';
@@ -62,7 +62,7 @@ export const summarizeCommand: StagedCommand<Plan> = {
       schema: run.schema,
       onFailure: (address, cause) => run.endRecords(mapEach(run.listLinesUnder(address), (line) => ({ line, cause }))),
     };
-    const toRow = ({ group, value: { count, summary, address } }: Grouped<Summary>): OutputRow => ({
+    const toRow = ({ group, value: { count, summary, address } }: Grouped<Summary>): ReplacementRow => ({
       fields: parseGroup(plan.by, group),
       results: { count, summary },
       sources: [address],

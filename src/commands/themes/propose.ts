@@ -34,12 +34,13 @@ const listSchema = {
   required: ['themes'],
 };
 
+/** A record of the sample, or a list of themes, as it goes into a prompt. */
 interface Text {
   text: string;
   address: string;
 }
 
-interface Outcome {
+interface ListResults {
   lists: (Text & { themes: Theme[] })[];
   failures: { pack: Text[]; cause: Cause }[];
 }
@@ -77,20 +78,20 @@ export async function proposeThemes(run: StagedRun, plan: Plan): Promise<Theme[]
 }
 
 /** Asks for a list for each part of the sample, and then for the halves of the parts that can be split. */
-async function proposeLists(run: StagedRun, plan: Plan): Promise<Outcome> {
-  const outcome: Outcome = { lists: [], failures: [] };
+async function proposeLists(run: StagedRun, plan: Plan): Promise<ListResults> {
+  const results: ListResults = { lists: [], failures: [] };
   let packs = await packSample(run);
   for (let round = 0; packs.length > 0; round++) {
     const name = nameSplitStage('propose', round);
     const { lists, failures } = await askForLists(run, plan, name, PROPOSE_PROMPT, 'records', packs);
-    outcome.lists.push(...lists);
+    results.lists.push(...lists);
     packs = [];
     for (const failure of failures) {
       if (callsForSplit(failure.cause) && failure.pack.length > 1) packs.push(...halve(failure.pack));
-      else outcome.failures.push(failure);
+      else results.failures.push(failure);
     }
   }
-  return outcome;
+  return results;
 }
 
 /** Runs a stage that asks for one list of themes for each pack. `variable` is what the prompt calls the pack's texts. */
@@ -101,7 +102,7 @@ async function askForLists(
   prompt: string,
   variable: string,
   packs: Text[][],
-): Promise<Outcome> {
+): Promise<ListResults> {
   const answerTokens = Math.max(DEFAULT_ANSWER_TOKENS, count * MAX_TOKENS_PER_THEME);
   const tasks = await run.runStage<object, { themes: Theme[] }>({
     name,
@@ -114,13 +115,13 @@ async function askForLists(
         sources: pack.map(({ address }) => address),
       })),
   });
-  const outcome: Outcome = { lists: [], failures: [] };
+  const results: ListResults = { lists: [], failures: [] };
   for await (const { line, address, answer, cause } of tasks) {
     const themes = cleanThemes(answer?.themes ?? []);
-    if (cause) outcome.failures.push({ pack: packs[line - 1] ?? [], cause });
-    else outcome.lists.push({ address, themes, text: formatThemes(themes) });
+    if (cause) results.failures.push({ pack: packs[line - 1] ?? [], cause });
+    else results.lists.push({ address, themes, text: formatThemes(themes) });
   }
-  return outcome;
+  return results;
 }
 
 /** Themes come from records by way of a model, so they are data too. */

@@ -87,7 +87,9 @@ function checkOptions({ count, themes, input, output, estimate }: ThemesOptions)
   if (estimate) return;
   if (output === undefined || output === STANDARD_STREAM)
     throw new RowmillError('bad_argument', 'The themes are written beside the output, so name a file with -o.');
-  refuseOverwrite(themesPathOf(output), 'The themes file', listInputNames(input));
+  refuseOverwrite(themesPathOf(output), '-o', { inputs: listInputNames(input) });
+  // The side file may replace the list that it was made from, but the records may not.
+  if (typeof themes === 'string') refuseOverwrite(output, '-o', { inputs: [themes] });
 }
 
 function assignThemes(run: StagedRun, themes: readonly Theme[], about: string): Promise<Assignments> {

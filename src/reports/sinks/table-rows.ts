@@ -1,6 +1,7 @@
 // Turns records and their results into the columns and rows of a results table. Nothing here talks to a database.
 import { type Bundle, hashPipeline, mapFolders } from '../../contracts/bundle.js';
 import type { TableInputs, TypedField } from '../../contracts/output-table.js';
+import { readKeyField } from '../../contracts/record-key.js';
 import { columnsOfSchema } from '../../dataset/columns.js';
 import { toPostgresType } from '../../dataset/postgres/catalog.js';
 import type { ResultsLayout, TableColumn } from '../../dataset/postgres/results-table.js';
@@ -46,9 +47,9 @@ export function hashInput(record: JsonObject, { hashed }: TableInputs): string {
   return hashText(toJson(hashed?.map((field) => (Object.hasOwn(record, field) ? [record[field]] : [])) ?? record));
 }
 
-/** A key such as `user.id` means the field of that exact name if there is one, and otherwise a nested field. */
+/** Gives null for a key that the record lacks. */
 export function readKey(record: JsonObject, field: string): unknown {
-  const value = Object.hasOwn(record, field) ? record[field] : getPath(record, field.split('.'));
+  const value = readKeyField(record, field);
   return value instanceof Missing ? null : value;
 }
 
