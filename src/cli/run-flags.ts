@@ -1,5 +1,5 @@
 // Converts the flags of `definitions/run-options.ts` to the library's options.
-import type { ModelChoiceOptions } from '../commands/model-choice.js';
+import type { ModelChoiceOptions } from '../commands/choose-model.js';
 import type { RunOptions } from '../commands/run.js';
 import type { ReadOptions } from '../dataset/read-options.js';
 import { type DatabaseFlags, pickDatabaseOptions, pickReadOptions, type RunFlags } from './flags.js';

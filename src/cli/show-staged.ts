@@ -1,5 +1,5 @@
 // Runs a command that works across records in the foreground, or prints its estimate.
-import type { ModelChoiceOptions } from '../commands/model-choice.js';
+import type { ModelChoiceOptions } from '../commands/choose-model.js';
 import type { StagedOptions } from '../commands/staged/command.js';
 import type { StagedEstimate } from '../commands/staged/estimate.js';
 import type { Receipt } from '../reports/receipt.js';

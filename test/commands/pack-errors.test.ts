@@ -3,7 +3,8 @@ import { addMarkers, markedRecords, summarizing } from '../support/markers.js';
 import { asked } from '../support/project.js';
 
 it('fails only the record that causes an HTTP 400, and shows the others as sharing their cost', async () => {
-  const respond = (request) => (asked(request).includes('dented. [[3]]') ? { fault: 'invalid_request' } : addMarkers(request));
+  const respond = (request) =>
+    asked(request).includes('dented. [[3]]') ? { fault: 'invalid_request' } : addMarkers(request);
   const app = await summarizing('in-process', markedRecords(4), { respond });
   await app.summarize();
 

@@ -1,6 +1,6 @@
+import type { ModelChoiceOptions } from '../../commands/choose-model.js';
 import { chooseDefaultOutput } from '../../commands/enrich/default-output.js';
 import { type EnrichOptions, enrich } from '../../commands/enrich/enrich.js';
-import type { ModelChoiceOptions } from '../../commands/model-choice.js';
 import { checkStdoutConflict } from '../flags.js';
 import { type DatasetRunFlags, pickDatasetOptions, pickModelOptions } from '../run-flags.js';
 import { showRun } from '../show-run.js';

@@ -10,7 +10,7 @@ import { keepOnlyTags } from '../../template/tags.js';
 import { RowmillError } from '../../util/errors.js';
 import { formatNameList } from '../../util/name-list.js';
 import type { Flags } from '../../util/shell.js';
-import { chooseModel, type ModelChoice, type ModelChoiceOptions } from '../model-choice.js';
+import { chooseModel, type ModelChoice, type ModelChoiceOptions } from '../choose-model.js';
 import { type RunOptions, run } from '../run.js';
 import { chooseDefaultOutput } from './default-output.js';
 import { prepareSave } from './save.js';

@@ -4,7 +4,7 @@ import type { SequenceSpec } from '../../contracts/bundle.js';
 import type { StagedKind } from '../../contracts/stages.js';
 import type { Input } from '../../dataset/registry.js';
 import type { JsonObject } from '../../util/json.js';
-import type { ModelChoiceOptions } from '../model-choice.js';
+import type { ModelChoiceOptions } from '../choose-model.js';
 import type { RunOptions } from '../run.js';
 import type { StagedInput } from './staged-input.js';
 import type { StagedRun } from './staged-run.js';

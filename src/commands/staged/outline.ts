@@ -4,7 +4,7 @@ import { findTemplateReads } from '../../config/variable-reads.js';
 import type { StagedKind } from '../../contracts/stages.js';
 import { type LoadedPipeline, loadPipeline } from '../../pipeline/load.js';
 import { RowmillError } from '../../util/errors.js';
-import type { ModelChoice } from '../model-choice.js';
+import type { ModelChoice } from '../choose-model.js';
 import type { StagedOptions } from './command.js';
 
 interface Outline {

@@ -14,7 +14,7 @@ import { createRun, saveBundle } from '../../store/runs.js';
 import { INPUT_NAME } from '../../store/stage-records.js';
 import { Store, withStore } from '../../store/store.js';
 import { checkNumber } from '../../util/options.js';
-import { chooseModel, type ModelChoice } from '../model-choice.js';
+import { chooseModel, type ModelChoice } from '../choose-model.js';
 import { listLastingInputs } from '../run.js';
 import { type StagedCommand, type StagedOptions, type StagedRequest, toOutputs } from './command.js';
 import { priceStages, type StagedEstimate } from './estimate.js';
