@@ -10,6 +10,7 @@ import type { YamlNode } from '../config/yaml-node.js';
 import type { Bundle, SequenceSpec } from '../contracts/bundle.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import type { Environment } from '../util/environment.js';
+import { tryStat } from '../util/paths.js';
 import { formatSuggestion } from '../util/suggest.js';
 import type { PipelineSource } from './definition.js';
 import { parseEvalConfig } from './eval-config.js';
@@ -23,6 +24,8 @@ export interface LoadedPipeline {
   /** What the pipeline reads from its records. */
   fields: FieldUse[];
   nightly: EvalSuite;
+  /** The absolute paths of its YAML, prompts, schemas, code, test cases and baseline. */
+  files: string[];
   warnings: string[];
 }
 
@@ -72,7 +75,9 @@ export async function loadPipeline(
     limits: { fanOutItems: config.limits.fan_out_items, transitions: config.limits.transitions },
     cost: { budgetUsd: config.cost_config.budget_usd, warnAboveUsd: config.cost_config.warn_above_usd },
   };
-  return { bundle, fields: scope.fields, nightly: loadEvalSuite(evalConfig, loader), warnings: [...context.warnings] };
+  const nightly = loadEvalSuite(evalConfig, loader);
+  const files = [...context.paths].filter((path) => tryStat(path)?.isFile());
+  return { bundle, fields: scope.fields, nightly, files, warnings: [...context.warnings] };
 }
 
 function checkExplodeKey(key: string, { outputs }: SequenceSpec, node: YamlNode): void {
