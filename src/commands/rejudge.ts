@@ -51,7 +51,7 @@ export async function rejudge(runId: string, options: RejudgeOptions = {}): Prom
     throw nothingToJudgeError(originalBundle, 'Name a pipeline that has an eval_config with --judge.');
 
   const inputs = listInputs(original.settings);
-  checkEvalFiles(options, inputs);
+  checkEvalFiles(options, inputs, { pipelineFiles: original.settings.pipelineFiles });
   const settings = { kind: 'rejudge', input: original.settings.input, inputs, reusesEarlierRuns: false } as const;
   const receipt = await launch(
     { bundle, warnings: [] },

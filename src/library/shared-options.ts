@@ -1,7 +1,7 @@
 // The schemas of the options that several library functions take.
 
 import { z } from 'zod';
-import type { ModelChoiceOptions } from '../commands/model-choice.js';
+import type { ModelChoiceOptions } from '../commands/choose-model.js';
 import type { RunOptions } from '../commands/run.js';
 import type { Listeners } from '../contracts/listeners.js';
 import { inputFormats, outputFormats } from '../dataset/formats.js';

@@ -30,7 +30,9 @@ interface DecodeOptions {
  * as Notepad's "ANSI".
  */
 export function decodeText(bytes: Buffer, { encoding: given, onWarning }: DecodeOptions = {}): string {
-  const encoding = findUtf16Mark(bytes) ?? (isUtf8(bytes) ? 'utf-8' : (given ?? WINDOWS_1252));
+  // ISO-2022-JP uses only ASCII's bytes, so all such text is valid UTF-8 as well.
+  const isUnicode = isUtf8(bytes) && !/2022/.test(given ?? '');
+  const encoding = findUtf16Mark(bytes) ?? (isUnicode ? 'utf-8' : (given ?? WINDOWS_1252));
   const isGuess = encoding === WINDOWS_1252 && given === undefined;
   const text = decodeAs(bytes, encoding);
   // Four non-ASCII bytes in a row suggest another alphabet, and a UTF-8 sequence suggests mixed encodings.

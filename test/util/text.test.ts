@@ -42,3 +42,7 @@ it('refuses another encoding unless it is named, and a file that changes its enc
   expect(await decode([russian], 'windows-1251')).toEqual({ text: 'привет', guesses: [] });
   await expect(decode([latin1('caf\xe9 one\n'), Buffer.from('café two\n')])).rejects.toThrow(/a later part is/);
 });
+
+it('reads ISO-2022-JP when it is named, though its bytes are valid UTF-8', () => {
+  expect(decodeText(latin1('\x1b$BF|K\\\x1b(B'), { encoding: 'ISO-2022-JP' })).toBe('日本');
+});

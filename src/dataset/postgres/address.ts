@@ -28,9 +28,9 @@ export function isDatabaseUrl(name: string | undefined): name is `postgres${stri
   return name !== undefined && /^postgres(ql)?(\+\w+)?:\/\//i.test(name);
 }
 
-/** Takes the password out of each PostgreSQL URL in a message, which may quote a URL that was given in the wrong place. */
+/** Takes the password out of each database URL in a message, which may quote a URL that was given in the wrong place. */
 export function removePasswords(message: string): string {
-  return message.replace(/postgres[\w+]*:\/\S+/gi, (url) =>
+  return message.replace(/(postgres|mysql|mariadb|mssql|mongodb|redis)[\w+]*:\/\S+/gi, (url) =>
     url.replace(/^([^/]*\/+[^:@]*):.*@/, '$1@').replace(/([?&]password=)[^&]*/, '$1…'),
   );
 }

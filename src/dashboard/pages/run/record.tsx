@@ -37,7 +37,9 @@ function RecordDetails({ inspection }: { inspection: Inspection }): JSX.Element 
     <>
       <h2 class="record-title">
         Line {formatNumber(line)} <Badge status={status} />{' '}
-        <span class="faint">cost {formatDollarsOrUnknown(cost_usd)}</span>
+        <span class="faint">
+          cost {inspection.shares_calls ? 'shared with other records' : formatDollarsOrUnknown(cost_usd)}
+        </span>
       </h2>
       {errors.map(({ step, category, message }) => (
         <p key={step} class={status === 'failed' ? 'note bad' : 'note warn'}>
