@@ -152,6 +152,10 @@ export function mapFolders(bundle: Bundle, map: (folder: string) => string): Bun
   return copy;
 }
 
+export function hasRoutes({ steps }: SequenceSpec): boolean {
+  return steps.some(({ next }) => next);
+}
+
 /** The routes out of a step. One that names none leads to the next step in the list. */
 export function routesOf(steps: readonly StepSpec[], at: number): Route[] {
   return steps[at]?.next ?? [{ to: steps[at + 1]?.name ?? null }];

@@ -3,6 +3,7 @@ import { toVariableName } from '../config/scope.js';
 import {
   type Bundle,
   type Field,
+  hasRoutes,
   type Route,
   routesOf,
   type SequenceSpec,
@@ -61,10 +62,6 @@ export function createStepCompiler(
       return toToolAction(compileStep(tool, (step) => createStepCompiler(bundle, step)));
     },
   };
-}
-
-function hasRoutes({ steps }: SequenceSpec): boolean {
-  return steps.some(({ next }) => next);
 }
 
 function buildGraph(sequence: SequenceSpec, bundle: Bundle): Graph<RecordContext> {

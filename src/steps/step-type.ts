@@ -53,6 +53,8 @@ export interface StepTraits {
   learning?: LearningSpec & { strong: string };
   /** The step runs the user's own code, so it may read any field of a record, and its time cannot be estimated. */
   runsUserCode?: boolean;
+  /** The record's fields that the step reads if they are there, and that no `FieldUse` therefore lists. */
+  implicitFields?: string[];
 }
 
 export interface LoadedStep<Body> {
@@ -95,8 +97,8 @@ export interface PipelineLoader {
   lastModel(): string | undefined;
   notePrompt(prompt: PromptVersion): void;
   warn(message: string): void;
-  /** Loads the steps of another pipeline file, to run within this one. */
-  pipeline(path: YamlNode, scope: Scope, prefix: string): Promise<SequenceSpec>;
+  /** Loads the steps of another pipeline, to run within this one. `node` is its path or its keys. */
+  pipeline(node: YamlNode, scope: Scope, prefix: string): Promise<SequenceSpec>;
 }
 
 export interface StepLoader extends PipelineLoader {

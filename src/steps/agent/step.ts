@@ -14,7 +14,13 @@ import { createModelCaller, type ModelCaller, withdrawRepliesOnError } from '../
 import { createMessagesRenderer } from '../model/messages.js';
 import { createReplyChecker, formatCorrection } from '../model/reply-checker.js';
 import { loadModelRequest, type ModelRequest, modelRequestKeys } from '../model/request.js';
-import { compileChecks, loadValidation, type Validation, validationKeys } from '../model/validation.js';
+import {
+  compileChecks,
+  describeValidatedRequest,
+  loadValidation,
+  type Validation,
+  validationKeys,
+} from '../model/validation.js';
 import { compileSourcesEffect, listSearchResults, noteSources, webSearchKeys } from '../model/web-search.js';
 import { type Action, noteFallback, type StepExecution } from '../record-context.js';
 import { escalateToReview } from '../review/request-review.js';
@@ -77,7 +83,7 @@ export const agentStep: StepType<typeof keys, AgentBody> = {
 
   compileEffect: (_body, step) => compileSourcesEffect(step),
 
-  describe: (body) => ({ request: body.question }),
+  describe: (body) => describeValidatedRequest(body.question, body.validation),
 };
 
 function compileAgent(body: AgentBody, compiler: StepCompiler): Action {

@@ -5,6 +5,7 @@ import { loadModelRequest, type ModelRequest, modelRequestKeys } from './request
 import {
   compileChecks,
   compileValidatedRequest,
+  describeValidatedRequest,
   loadValidation,
   type Validation,
   validationKeys,
@@ -24,19 +25,12 @@ export const modelStep: StepType<typeof keys, ModelBody> = {
 
   async load(config, loader) {
     const learn = config.cascade?.learn;
-    if (learn !== undefined && config.web_search) {
-      throw loader.node
-        .at('cascade')
-        .error(
-          'a classifier cannot search the web, and its answers would have no sources. Remove "learn", or search in an earlier step.',
-        );
-    }
     if (config.cascade && config.web_search) {
-      throw loader.node
-        .at('cascade')
-        .error(
-          'a cascade cannot search the web: its models would find different pages, so their agreement would not measure the cheap one. Remove the cascade, or search in an earlier step.',
-        );
+      const message =
+        learn === undefined
+          ? 'a cascade cannot search the web: its models would find different pages, so their agreement would not measure the cheap one. Remove the cascade, or search in an earlier step.'
+          : 'a classifier cannot search the web, and its answers would have no sources. Remove "learn", or search in an earlier step.';
+      throw loader.node.at('cascade').error(message);
     }
     const request = await loadModelRequest({ ...config, model: config.cascade?.strong ?? config.model }, loader, {
       // With `learn`, the model gets the very requests of a plain run, so each can reuse the other's replies.
@@ -63,7 +57,7 @@ export const modelStep: StepType<typeof keys, ModelBody> = {
   compileEffect: (_body, step) => compileSourcesEffect(step),
 
   describe: (body) => ({
-    request: body,
+    ...describeValidatedRequest(body, body.validation),
     cascade: body.cascade && { ...body.cascade, strong: body.model },
     learning: body.learning && { ...body.learning, strong: body.model },
   }),

@@ -9,7 +9,7 @@ import type { Check } from '../checks/check.js';
 import { compileCheck, loadChecks } from '../checks/registry.js';
 import type { Action } from '../record-context.js';
 import { escalateToReview } from '../review/request-review.js';
-import type { StepCompiler, StepLoader } from '../step-type.js';
+import type { StepCompiler, StepLoader, StepTraits } from '../step-type.js';
 import { compileModelRequest } from './ask.js';
 import type { ModelRequest } from './request.js';
 
@@ -43,6 +43,17 @@ export async function loadValidation(
   const variables = new Set(promptReads.map(({ path }) => path[0]));
   const reads = [...variables].filter((name) => !(scope.has(name) && RETRIEVAL_VARIABLES.includes(name)));
   return { checks, reads, escalates: config.on_invalid === 'review' };
+}
+
+/** Gives the traits that all steps with a prompt and a `validate` have in common. */
+export function describeValidatedRequest(request: ModelRequest, { checks }: Validation): StepTraits {
+  const hasCheck = (type: string): boolean => checks.some((check) => check.type === type);
+  const inputVariables = request.borrowed.map(([name]) => name);
+  return {
+    request,
+    runsUserCode: hasCheck('module'),
+    implicitFields: hasCheck('expected') ? [...inputVariables, 'expected'] : inputVariables,
+  };
 }
 
 export function compileChecks({ checks, reads }: Validation, compiler: StepCompiler): Check[] {

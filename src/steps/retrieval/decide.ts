@@ -9,7 +9,13 @@ import { formatSuggestion } from '../../util/suggest.js';
 import type { Check } from '../checks/check.js';
 import { loadSchema } from '../load-schema.js';
 import { loadModelRequest, type ModelRequest, modelRequestKeys } from '../model/request.js';
-import { compileValidatedRequest, loadValidation, type Validation, validationKeys } from '../model/validation.js';
+import {
+  compileValidatedRequest,
+  describeValidatedRequest,
+  loadValidation,
+  type Validation,
+  validationKeys,
+} from '../model/validation.js';
 import type { Stage, StepLoader, StepType } from '../step-type.js';
 import { listRetrievers } from './config.js';
 
@@ -100,6 +106,8 @@ function defineDecisionStep(defaultParts: DecisionPart[], stages: Stage[]): Step
 
     compile: (body, compiler) =>
       compileValidatedRequest(body.question, body.validation, compiler, [createDecisionCheck(body.parts)]),
+
+    describe: (body) => describeValidatedRequest(body.question, body.validation),
 
     compileEffect({ parts, payload, followsDecision }) {
       return (reply, state) => {
