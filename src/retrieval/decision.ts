@@ -1,5 +1,6 @@
 import type { Condition, Scalar } from '../contracts/retrieval.js';
 import type { State } from '../graph/graph.js';
+import { asObject } from '../util/json.js';
 import { buildAnyOfCondition } from './filter.js';
 
 export const selectionModes = ['all', 'selected', 'all_except', 'none'] as const;
@@ -34,9 +35,14 @@ const DEFAULT_DECISION: RetrievalDecision = {
   metadata: {},
 };
 
-/** Unless a decision step comes earlier, `state.decision` can only be one of the record's own fields, and is ignored. */
-export function readDecision(state: State, followsDecisionStep: boolean): RetrievalDecision {
-  return followsDecisionStep ? (state.decision as RetrievalDecision) : DEFAULT_DECISION;
+/**
+ * Unless an earlier step sets `decision`, that name can only be one of the record's own fields, and is ignored. So is a
+ * value that is no decision: a route may have passed the decision step by, and any other step may be named `decision`.
+ */
+export function readDecision({ decision }: State, followsDecisionStep: boolean): RetrievalDecision {
+  const { retrieval, presentationRules } = asObject(decision);
+  const isDecision = followsDecisionStep && [retrieval, presentationRules].some((part) => 'mode' in asObject(part));
+  return isDecision ? { ...DEFAULT_DECISION, ...asObject(decision) } : DEFAULT_DECISION;
 }
 
 export function isSelected(name: string, mode: SelectionMode, listed: readonly string[] = []): boolean {

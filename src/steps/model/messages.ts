@@ -24,7 +24,7 @@ export interface PromptTemplate {
   /** The few-shot turns. Absent if there are none, so that the pipeline's hash is as earlier versions stored it. */
   examples?: Example[];
   user: string;
-  /** The input variables that may come from an earlier result, and not from the record. */
+  /** The input variables that may come from an earlier result, if the record has no field of that name. */
   borrowed: InputVariable[];
   /** An expression that gives URLs, or the names of files in the pipeline's file folder. */
   images?: string;
@@ -109,8 +109,7 @@ function formatPresentationRules(
   { rules, areChosen }: NonNullable<PromptTemplate['presentation']>,
   state: State,
 ): string {
-  // The state is empty when the prompt's fixed prefix is measured at load time.
-  const selection = readDecision(state, areChosen && Boolean(state.decision)).presentationRules;
+  const selection = readDecision(state, areChosen).presentationRules;
   const selected = rules.filter(([name]) => isSelected(name, selection.mode, selection.rules));
   return selected.length > 0 ? `[Presentation rules]\n${selected.map(([, rule]) => `- ${rule}`).join('\n')}` : '';
 }

@@ -126,10 +126,11 @@ export const retrieveStep: StepType<typeof keys, Retrieval> = {
   compileEffect({ title, context, follows }) {
     const template = compileTemplate(context.template);
     return (result, state): State => {
-      // An earlier retrieve step has set `passages` if `follows` says so.
-      const earlier = follows.passages
-        ? { passages: state.passages as Passage[], context: state.context }
-        : { passages: [], context: '' };
+      // A route may have passed the earlier retrieve step by, and that step has then set nothing.
+      const earlier =
+        follows.passages && Array.isArray(state.passages)
+          ? { passages: state.passages, context: state.context }
+          : { passages: [], context: '' };
       if (!Array.isArray(result)) return earlier;
       // After a `for_each`, the result holds a list for each item, or null where the item was skipped.
       const passages: Passage[] = result.flat().filter(Boolean);
