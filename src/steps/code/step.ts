@@ -10,6 +10,7 @@ import { RecordFailure } from '../../util/errors.js';
 import { hashText } from '../../util/hash.js';
 import { type JsonObject, parseJson } from '../../util/json.js';
 import { loadSchema } from '../load-schema.js';
+import { withdrawRepliesOnError } from '../model/caller.js';
 import { checkBuiltInSettings } from '../model/request.js';
 import { buildSingleUseCall } from '../record-context.js';
 import type { StepType } from '../step-type.js';
@@ -56,21 +57,20 @@ export const codeStep: StepType<typeof keys, CodeBody> = {
     const step = compiler.name;
     const callsModels = models.length > 0;
 
-    return async (state, execution) => {
-      const { gate } = execution.context;
-      const call = { ...buildSingleUseCall(execution, step), reuse, key: () => hashState(state, execution) };
-      const invocation = { code, step, state, timeoutMs, callsModels, openModels: () => openModels(execution) };
-      const resultJson = await gate.compute(call, invocation).catch((error: unknown) => {
-        gate.withdraw([execution.place]);
-        throw error;
+    return (state, execution) =>
+      withdrawRepliesOnError(execution, async (calledPlaces) => {
+        const call = { ...buildSingleUseCall(execution, step), reuse, key: () => hashState(state, execution) };
+        const invocation = { code, step, state, timeoutMs, callsModels, openModels: () => openModels(execution) };
+        calledPlaces.push(execution.place);
+        const resultJson = await execution.context.gate.compute(call, invocation);
+        if (resultJson === PARKED) return PARKED;
+
+        const value = parseJson(resultJson);
+        const [violation] = validate?.(value) ?? [];
+        if (violation)
+          throw new RecordFailure('invalid_output', `Its value does not fit output_schema: ${violation.text}.`);
+        return value;
       });
-      if (resultJson === PARKED) return PARKED;
-      const value = parseJson(resultJson);
-      const [violation] = validate?.(value) ?? [];
-      if (violation)
-        throw new RecordFailure('invalid_output', `Its value does not fit output_schema: ${violation.text}.`);
-      return value;
-    };
   },
 
   describe: () => ({ runsUserCode: true }),
