@@ -9,7 +9,7 @@ import type { CallPolicy } from '../calls/gate.js';
 import { type ReducerName, reducers } from '../graph/reducers.js';
 import { serviceTiers } from '../providers/usage.js';
 import { providerNames } from '../providers/vendors.js';
-import { priceConfig } from './price.js';
+import { priceConfig } from './written-price.js';
 
 const text = z.string().min(1);
 const positiveInt = z.int().positive();

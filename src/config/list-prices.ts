@@ -25,7 +25,7 @@ const regionalUplift = {
   multiplier: 1.1,
 };
 
-/** Here `serviceTiers` also has the price in a batch, as `batch`. */
+/** A model's published prices. Unlike in a bundle, `serviceTiers` also has the price in a batch, as `batch`. */
 export interface ListPrices extends ExtraPrices {
   price: Price;
 }

@@ -16,8 +16,6 @@ import {
 } from './written-price.js';
 import type { YamlNode } from './yaml-node.js';
 
-export { priceConfig } from './written-price.js';
-
 /** What OpenAI and Anthropic both charge for a web search. */
 const VENDOR_SEARCH_USD = 0.01;
 

@@ -5,6 +5,7 @@ import { findReads, type VariableRead } from '../template/reads.js';
 import { TemplateError, UnbalancedBlockError } from '../template/syntax/tree.js';
 import { parseExpression, parseTemplate } from '../template/syntax.js';
 import { compileTemplate } from '../template/template.js';
+import { endSentence } from '../util/format.js';
 import { pipelineError } from './pipeline-file.js';
 import { listMessageTemplates, type Prompt, type TemplateText } from './prompt.js';
 import type { YamlNode } from './yaml-node.js';
@@ -37,8 +38,4 @@ export function findExpressionReads(node: YamlNode): VariableRead[] {
     if (!(error instanceof TemplateError)) throw error;
     throw node.error(`the expression "${node.value}" cannot be read: ${endSentence(error.message)}`);
   }
-}
-
-function endSentence(message: string): string {
-  return /[.?]$/.test(message) ? message : `${message}.`;
 }

@@ -2,6 +2,7 @@
 // providers accept and what a worker in another process can check.
 import { z } from 'zod';
 import { messageOf } from '../util/errors.js';
+import { endSentence } from '../util/format.js';
 import type { JsonObject } from '../util/json.js';
 import { pipelineError } from './pipeline-file.js';
 
@@ -29,7 +30,7 @@ export function convertZodSchema(schema: object, where: string): JsonObject {
     });
     return converted;
   } catch (error) {
-    throw pipelineError(where, `this zod schema has no JSON Schema: ${messageOf(error).replace(/\.?$/, '.')}`);
+    throw pipelineError(where, `this zod schema has no JSON Schema: ${endSentence(messageOf(error))}`);
   }
 }
 

@@ -31,10 +31,10 @@ export function buildPipelineSchema(): JsonObject {
   const sections = {
     eval_config: { anyOf: [buildObjectSchema(evalConfig.shape), { type: 'null' }] },
     agent_config: buildObjectSchema(agentConfig.shape),
-    fsm_config: convertZodSchema(fsmReference),
+    fsm_config: toEditorSchema(fsmReference),
     rag_config: buildObjectSchema(ragConfig.shape),
-    profile: convertZodSchema(profileConfig),
-    presentation_rules: convertZodSchema(presentationConfig),
+    profile: toEditorSchema(profileConfig),
+    presentation_rules: toEditorSchema(presentationConfig),
   };
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
@@ -45,7 +45,7 @@ export function buildPipelineSchema(): JsonObject {
       check: { anyOf: Object.values(checkTypes).map(({ keys }) => buildObjectSchema({ ...keys, ...commonCheckKeys })) },
       common: buildObjectSchema(commonKeys),
       server: buildObjectSchema(mcpServerKeys),
-      retry_config: convertZodSchema(retryConfig),
+      retry_config: toEditorSchema(retryConfig),
       variable: { type: 'string', pattern: '\\$\\{\\w+(:-[^}]*)?\\}' },
     },
   };
@@ -68,7 +68,7 @@ function buildStepSchema(typeName: string, typeKeys: z.ZodRawShape): JsonObject 
 
 /** `overrides` replaces the schemas of some of the keys. */
 function buildObjectSchema(keys: z.ZodRawShape, overrides: Record<string, JsonObject> = {}): JsonObject {
-  const schema = convertZodSchema(z.strictObject(keys));
+  const schema = toEditorSchema(z.strictObject(keys));
   const properties = Object.entries(schema.properties ?? {}).map(([key, converted]) => [
     key,
     overrides[key] ?? deferredKeySchemas[key] ?? converted,
@@ -76,7 +76,7 @@ function buildObjectSchema(keys: z.ZodRawShape, overrides: Record<string, JsonOb
   return { ...schema, properties: Object.fromEntries(properties) };
 }
 
-function convertZodSchema(schema: z.ZodType): JsonObject {
+function toEditorSchema(schema: z.ZodType): JsonObject {
   const { $schema, ...converted } = z.toJSONSchema(schema, { io: 'input', target: 'draft-7' });
   // The reviver visits every nested schema.
   return JSON.parse(JSON.stringify(converted), (_key, value) => allowVariable(value));

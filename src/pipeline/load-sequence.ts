@@ -25,18 +25,18 @@ export function readPlan(node: YamlNode): SequencePlan {
 
 /** Loading goes on after a step with an error, so that one `RowmillError` reports the errors of all steps. */
 export async function loadSequence(
-  draft: SequencePlan,
+  plan: SequencePlan,
   outerScope: Scope,
   loader: PipelineLoader,
   prefix = '',
 ): Promise<SequenceSpec> {
-  const state = loadStateFields(draft.state);
+  const state = loadStateFields(plan.state);
   const stateNames = state.map(({ name }) => name);
   // With routes, any step may run before any other, so every result is in scope from the start.
-  const isRouted = draft.steps.some((node) => node.at('next').value !== undefined);
+  const isRouted = plan.steps.some((node) => node.at('next').value !== undefined);
   const initialScope = state.reduce(
-    (scope, { name, reducer }) => scope.with(name, { reducer, schema: draft.schemas?.get(name) }),
-    outerScope.withAll(isRouted ? draft.steps.map(resultVariableOf) : []),
+    (scope, { name, reducer }) => scope.with(name, { reducer, schema: plan.schemas?.get(name) }),
+    outerScope.withAll(isRouted ? plan.steps.map(resultVariableOf) : []),
   );
   const list = new StepListLoader(initialScope, stateNames, {
     loader,
@@ -45,14 +45,14 @@ export async function loadSequence(
   });
 
   const steps: StepSpec[] = [];
-  for (const [index, node] of draft.steps.entries()) {
+  for (const [index, node] of plan.steps.entries()) {
     const earlierReadCount = outerScope.fields.length;
     const step = await list.add(node);
     if (!step) continue;
     steps.push(step);
     // A name that is not in scope counts as an input field. If a later step has that name, the order is probably wrong.
     // With `outputs` or an `output_key`, though, a step may share its name with an input field that earlier steps read.
-    const laterSteps = draft.outputs.value ? [] : draft.steps.slice(index + 1);
+    const laterSteps = plan.outputs.value ? [] : plan.steps.slice(index + 1);
     const laterNames = laterSteps.filter((later) => !later.at('output_key').value).map(resultVariableOf);
     for (const { path, where } of outerScope.fields.slice(earlierReadCount)) {
       if (!laterNames.includes(path[0])) continue;
@@ -62,9 +62,9 @@ export async function loadSequence(
     }
   }
 
-  const declaredOutputs = isObject(draft.outputs.value) ? draft.outputs.value : undefined;
+  const declaredOutputs = isObject(plan.outputs.value) ? plan.outputs.value : undefined;
   for (const key of Object.keys(declaredOutputs ?? {}))
-    await list.collectError(() => list.scope.useExpression(draft.outputs.at(key)));
+    await list.collectError(() => list.scope.useExpression(plan.outputs.at(key)));
   if (list.errors.size > 0) throw new RowmillError('bad_pipeline', [...list.errors].join('\n'));
   const defaultOutputs = Object.fromEntries([
     ...list.outputSteps.flatMap(({ name, outputKey, extraResults = [] }) => [
@@ -74,7 +74,7 @@ export async function loadSequence(
     ...stateNames.map((name) => [name, name]),
   ]);
   return {
-    steps: isRouted ? resolveRoutes(steps, draft.steps) : steps,
+    steps: isRouted ? resolveRoutes(steps, plan.steps) : steps,
     state: state.length > 0 ? state : undefined,
     outputs: Object.entries(declaredOutputs ?? defaultOutputs).map(([key, expression]) => [
       key,

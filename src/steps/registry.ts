@@ -81,7 +81,7 @@ export function inferTypeFromKeys(keys: readonly string[]): string {
   return rule?.[1] ?? 'model';
 }
 
-/** Asks a loaded step's type about it, so that code outside this folder needs neither type names nor body shapes. */
+/** Asks a loaded step's type about it, so that the layers above need neither type names nor body shapes. */
 export function describeStep({ type, body }: Pick<StepSpec, 'type' | 'body'>): StepTraits {
   return stepRuntimes[type]?.describe?.(body) ?? {};
 }

@@ -23,8 +23,8 @@ export class PackedTexts {
 
   at(index: number): string {
     const block = this.blocks[Math.floor(index / TEXTS_PER_BLOCK)];
-    const place = index % TEXTS_PER_BLOCK;
-    if (!block) return this.unpacked[place] ?? '';
-    return block.bytes.toString('utf8', block.offsets[place], block.offsets[place + 1]);
+    const position = index % TEXTS_PER_BLOCK;
+    if (!block) return this.unpacked[position] ?? '';
+    return block.bytes.toString('utf8', block.offsets[position], block.offsets[position + 1]);
   }
 }

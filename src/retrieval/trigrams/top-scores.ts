@@ -8,12 +8,12 @@ export class TopScores {
   offer(id: number, score: number): void {
     const { ids, scores, size } = this;
     if (ids.length === size && score <= (scores[size - 1] ?? 0)) return;
-    let place = Math.min(ids.length, size - 1);
-    for (; place > 0 && (scores[place - 1] ?? 0) < score; place--) {
-      ids[place] = ids[place - 1] ?? 0;
-      scores[place] = scores[place - 1] ?? 0;
+    let position = Math.min(ids.length, size - 1);
+    for (; position > 0 && (scores[position - 1] ?? 0) < score; position--) {
+      ids[position] = ids[position - 1] ?? 0;
+      scores[position] = scores[position - 1] ?? 0;
     }
-    ids[place] = id;
-    scores[place] = score;
+    ids[position] = id;
+    scores[position] = score;
   }
 }

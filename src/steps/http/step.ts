@@ -79,15 +79,15 @@ function createHttpService(body: HttpBody, simulated: boolean): HttpService {
     retry: body.patience.retry,
     waitsForHosts: true,
     measureBytes: () => 0,
-    // The gate passes exactly one input to a service whose calls it does not combine.
-    async open({ env, onClose, getLimiter: limiterOf }) {
+    async open({ env, onClose, getLimiter }) {
+      // The gate passes exactly one input to a service whose calls it does not combine, so the casts below are safe.
       if (simulated)
         return async ([request]) => ({
           billable: false,
           text: await fakeResponse(request as WebRequest, body.fetching),
         });
       const { WebClient } = await import('../../http/client.js');
-      const client = new WebClient(body, env, limiterOf);
+      const client = new WebClient(body, env, getLimiter);
       onClose(() => client.close());
       return ([request], signal, turn) => client.fetch(request as WebRequest, signal, turn);
     },

@@ -86,9 +86,9 @@ export async function loadCascade(
   // A reasoning model that has a confidence field goes by it until the step names an effort. Asking for
   // log-probabilities would change the keys of the replies that such a cascade has stored.
   const hasField = isInSchema(confidence_field);
-  const keepsField =
+  const usesStatedField =
     hasField && schema?.properties && !settings.effort && isVendorModel(cheapModel) && canReason(cheapModel);
-  const logprobs = hasLogprobs(cheapModel, settings) && !keepsField;
+  const logprobs = hasLogprobs(cheapModel, settings) && !usesStatedField;
   // A choice has no field for a confidence, so the cheap model is asked for an object with both.
   const statesConfidence = !logprobs && listChoices(schema) !== undefined;
   if (statesConfidence) settings.schema = withConfidence(schema, confidence_field);

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { scalar, schemaKey } from '../../config/keys.js';
 import type { YamlNode } from '../../config/yaml-node.js';
+import { findFirstRepeat } from '../../util/collections.js';
 import type { JsonObject } from '../../util/json.js';
 import { loadSchema } from '../load-schema.js';
 import type { PipelineLoader } from '../step-type.js';
@@ -54,10 +55,6 @@ function checkChoices(names: string[], node: YamlNode): void {
   if (names.some((name) => !name.trim())) throw node.error('one of the labels is blank. Remove it, or give it a name.');
 
   // Replies are read and compared without regard to letter case, so such labels could not be told apart.
-  const seen = new Set<string>();
-  for (const name of names) {
-    const folded = name.trim().toLowerCase();
-    if (seen.has(folded)) throw node.error(`the label "${name}" is there twice, letter case aside. Remove one.`);
-    seen.add(folded);
-  }
+  const repeated = names[findFirstRepeat(names.map((name) => name.trim().toLowerCase()))];
+  if (repeated) throw node.error(`the label "${repeated}" is there twice, letter case aside. Remove one.`);
 }

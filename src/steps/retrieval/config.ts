@@ -1,6 +1,6 @@
 // The settings that `rag_config` and retrieve steps share, and the collection that they describe.
 import { z } from 'zod';
-import { keyVariableName, scalar, stepKeys } from '../../config/keys.js';
+import { keyVariableName, scalar, stepKeys, timeoutSeconds } from '../../config/keys.js';
 import { parseBaseUrl } from '../../config/models.js';
 import type { YamlNode } from '../../config/yaml-node.js';
 import type { Collection, Model } from '../../contracts/bundle.js';
@@ -63,7 +63,7 @@ export const retrievalKeys = {
   metadata_fields: z.array(text).optional(),
   context_template: text.optional(),
   on_empty: z.enum(['continue', 'fail']).optional(),
-  timeout_seconds: z.number().positive().max(2_000_000).optional(),
+  timeout_seconds: timeoutSeconds.unwrap().optional(),
   retry_config: z.unknown().optional(),
 };
 export const ragConfig = z.strictObject(retrievalKeys);

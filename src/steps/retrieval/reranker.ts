@@ -5,8 +5,9 @@ import type { Effort } from '../../providers/chat/types.js';
 import type { RerankRequest } from '../../providers/exchange.js';
 import { usesOf } from '../../providers/vendors.js';
 import { createRerankService } from '../../retrieval/services.js';
+import { getOrCreate } from '../../util/collections.js';
 import { compileModelRequest } from '../model/ask.js';
-import { createBuiltInRequest } from '../model/request.js';
+import { createBuiltInRequest, DEFAULT_ANSWER_TOKENS } from '../model/request.js';
 import { type Action, buildCall, type StepExecution } from '../record-context.js';
 import type { StepCompiler } from '../step-type.js';
 
@@ -54,7 +55,7 @@ function createChatReranker(
     };
     const request = createBuiltInRequest(model.name, RERANK_PROMPT, policy, {
       schema,
-      maxTokens: 1024 + 8 * count,
+      maxTokens: DEFAULT_ANSWER_TOKENS + 8 * count,
       effort,
     });
     return compileModelRequest(request, compiler);
@@ -62,8 +63,7 @@ function createChatReranker(
 
   return (ranking, execution) => {
     const count = ranking.documents.length;
-    const askModel = actionsByCount.get(count) ?? compileForCount(count);
-    actionsByCount.set(count, askModel);
+    const askModel = getOrCreate(actionsByCount, count, () => compileForCount(count));
     // The schema guarantees a list of numbers.
     return askModel({ ...ranking }, execution) as Promise<number[] | Parked>;
   };

@@ -7,8 +7,8 @@ import type { LabelTrial } from './trials.js';
 export const MAX_SAMPLE_SIZE = 10_000;
 /** A smaller sample than the first would seldom show that a rare label is being lost. */
 const SAMPLE_SIZES = [300, 400, 500, 600, 800, 1000, 1500, 2000, 3000, 5000, MAX_SAMPLE_SIZE];
-/** In standard deviations: the middles of five equally likely ranges. */
-const LUCK = [-1.3, -0.5, 0, 0.5, 1.3];
+/** The forecast averages over these outcomes of the sample: the middles of five equally likely ranges, in standard deviations. */
+const SAMPLING_DEVIATIONS = [-1.3, -0.5, 0, 0.5, 1.3];
 const NEWTON_STEPS = 25;
 /** This keeps the fit finite when the trials have no error, or when one confidence divides them perfectly. */
 const RIDGE = 0.05;
@@ -54,9 +54,11 @@ export function forecastCalls(
     const size = Math.min(wanted, remaining);
     const rest = remaining - size;
     const allowedErrors = countAllowedErrors(size, { target, answered: answered + size, remaining: rest });
-    // The cutoff lands on the sample's next error, and the fewer errors it allows, the more that varies with luck.
+    // The cutoff lands on the sample's next error, and the fewer errors it allows, the more that varies by chance.
     const errors = allowedErrors + 1;
-    const outcomes = LUCK.map((deviations) => countAccepted((errors + deviations * Math.sqrt(errors)) / size));
+    const outcomes = SAMPLING_DEVIATIONS.map((deviations) =>
+      countAccepted((errors + deviations * Math.sqrt(errors)) / size),
+    );
     const accepted = mean(outcomes) ?? 0;
     return { sampleSize: size, escalated: rest * (1 - accepted / remaining) };
   });
