@@ -10,6 +10,7 @@ import type { YamlNode } from '../config/yaml-node.js';
 import type { Bundle, SequenceSpec } from '../contracts/bundle.js';
 import type { PipelineLoader } from '../steps/step-type.js';
 import type { Environment } from '../util/environment.js';
+import { tryStat } from '../util/paths.js';
 import { formatSuggestion } from '../util/suggest.js';
 import type { PipelineSource } from './definition.js';
 import { parseEvalConfig } from './eval-config.js';
@@ -17,7 +18,6 @@ import { LoadContext } from './load-context.js';
 import { type EvalSuite, loadEvalSuite, loadEvaluation } from './load-evaluation.js';
 import { loadSequence } from './load-sequence.js';
 import { applyPattern } from './patterns/registry.js';
-import { tryStat } from '../util/paths.js';
 
 export interface LoadedPipeline {
   bundle: Bundle;
