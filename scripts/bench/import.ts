@@ -1,7 +1,7 @@
 import type { Column } from '../../src/dataset/columns.js';
 import { createCsvWriter } from '../../src/dataset/csv/writer.js';
+import { openOutputStream } from '../../src/dataset/output-stream.js';
 import { writeParquet } from '../../src/dataset/parquet/writer.js';
-import { openSink } from '../../src/dataset/sink.js';
 import { seededRandom } from '../../src/util/random.js';
 import { pickOne } from '../sampling.js';
 import { xlsxOf } from '../xlsx.js';
@@ -46,7 +46,7 @@ export async function measureImport(): Promise<void> {
   const program = await compileProgram('programs/time-import.ts');
   await withWorkspace(async (workspace) => {
     async function importFile(name: string, content: FileContent): Promise<ImportUsage> {
-      const sink = openSink(workspace.path(name));
+      const sink = openOutputStream(workspace.path(name));
       await sink.fill(content);
       await sink.commit();
       workspace.clearState();

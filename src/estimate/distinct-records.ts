@@ -38,9 +38,11 @@ export class DistinctRecords {
 
   constructor(store: Store, run: Run, { bundle, fields }: LoadedPipeline, seed: number) {
     this.records = new Records(store, run);
-    this.fields = [...new Set(fields.map(({ path }) => path[0]))];
+    const traits = listSteps(bundle.sequence).map(describeStep);
+    const implicit = traits.flatMap(({ implicitFields = [] }) => implicitFields);
+    this.fields = [...new Set([...fields.map(({ path }) => path[0]), ...implicit])];
     this.readsAllFields = this.fields.length === 0 || this.fields.includes('input');
-    const hasCode = listSteps(bundle.sequence).some((step) => describeStep(step).runsUserCode);
+    const hasCode = traits.some(({ runsUserCode }) => runsUserCode);
     this.digests = new Digests(store);
     store.transaction(() => {
       for (const { line, raw } of this.records.pendingAfter(0)) {

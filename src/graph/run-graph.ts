@@ -1,3 +1,4 @@
+import { messageOf } from '../util/errors.js';
 import {
   type Edge,
   END,
@@ -60,8 +61,7 @@ function applyUpdate(nodeName: string, state: State, update: State, reducers: Gr
     try {
       merged[field] = reduce(state[field], update[field]);
     } catch (error) {
-      const reason = error instanceof Error ? error.message : String(error);
-      throw new GraphError('reducer_error', nodeName, `Cannot merge into "${field}": ${reason}.`);
+      throw new GraphError('reducer_error', nodeName, `Cannot merge into "${field}": ${messageOf(error)}.`);
     }
   }
   return merged;

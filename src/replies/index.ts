@@ -14,8 +14,13 @@ import { messageOf, RowmillError } from '../util/errors.js';
 import { endSentence } from '../util/format.js';
 import type { JsonObject } from '../util/json.js';
 import { acceptSchema } from './json-schema/accept.js';
-import { replyReader as compileReplyReader, type Reading } from './read-reply.js';
-import { type CallReading, toolCallReader as compileToolCallReader, type Tool, type ToolCall } from './tool-calls.js';
+import { createReplyReader, type Reading } from './read-reply.js';
+import {
+  type CallReading,
+  createToolCallReader,
+  type Tool,
+  type ToolCall,
+} from './tool-calls.js';
 
 export { type CallReading, type Reading, replyReader, type Tool, type ToolCall, toolCallReader };
 
@@ -24,7 +29,7 @@ export { type CallReading, type Reading, replyReader, type Tool, type ToolCall, 
  * That function never guesses: where the value is in doubt, it returns a problem to send back to the model.
  */
 function replyReader(schema: JsonObject): (text: string) => Reading {
-  return compileReplyReader(acceptSchema(schema).schema);
+  return createReplyReader(acceptSchema(schema).schema);
 }
 
 /**
@@ -32,7 +37,7 @@ function replyReader(schema: JsonObject): (text: string) => Reading {
  * That function returns undefined for a reply that attempts no call, which is an ordinary answer.
  */
 function toolCallReader(tools: readonly Tool[]): (text: string) => CallReading | undefined {
-  return compileToolCallReader(tools.map((tool) => ({ ...tool, parameters: acceptSchema(tool.parameters).schema })));
+  return createToolCallReader(tools.map((tool) => ({ ...tool, parameters: acceptSchema(tool.parameters).schema })));
 }
 
 /**

@@ -27,7 +27,7 @@ const SPACE = 0x20;
  * Compiles a schema, and returns a function that turns a model's text into a value that satisfies it.
  * That function never guesses: where the value is in doubt, it returns a problem to send back to the model.
  */
-export function replyReader(written: JsonObject): (text: string) => Reading {
+export function createReplyReader(written: JsonObject): (text: string) => Reading {
   const compiled = compileSchema(written);
   const { schema, validate, complete } = compiled;
   // The empty schema accepts an object, so there `{"value": 1}` is the answer itself.

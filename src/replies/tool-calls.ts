@@ -41,7 +41,7 @@ const PLACEHOLDER_STRING = /(?<!\\)"(\{\{[\w .[\]-]+\}\})"/;
  * Compiles the tools' schemas, and returns a function that reads either all of a reply's calls or none of them.
  * That function returns undefined for a reply that attempts no call, which is an ordinary answer.
  */
-export function toolCallReader(tools: readonly Tool[]): (text: string) => CallReading | undefined {
+export function createToolCallReader(tools: readonly Tool[]): (text: string) => CallReading | undefined {
   const schemas = new Map(tools.map(({ name, parameters }) => [name, compileSchema(parameters)]));
   const toolNames = [...schemas.keys()];
   const parseTag = createCallTagParser(toolNames);

@@ -1,7 +1,7 @@
 import type { Bundle } from '../contracts/bundle.js';
 import type { WriterOptions } from '../dataset/columns.js';
 import type { OutputFormat } from '../dataset/formats.js';
-import { openSink, type Sink } from '../dataset/sink.js';
+import { type OutputStream, openOutputStream } from '../dataset/output-stream.js';
 import { findPart } from '../dataset/source.js';
 import { STANDARD_STREAM } from '../dataset/standard-stream.js';
 import type { Transition } from '../steps/record-context.js';
@@ -46,21 +46,21 @@ export function writeOutput(store: Store, { id }: Run, path: string, options: Wr
 
 async function writeOutputFiles(store: Store, run: Run, path: string, options: WriteOptions): Promise<Exported> {
   const { format = formatOf(path), warn } = options;
-  const sinks: Sink[] = [];
-  const sideFiles: { sideFile: SideFile; written?: string; sink?: Sink }[] = [];
+  const streams: OutputStream[] = [];
+  const sideFiles: { sideFile: SideFile; written?: string; stream?: OutputStream }[] = [];
 
-  async function write(file: string, content: FileContent): Promise<Sink> {
-    const sink = openSink(file);
-    sinks.push(sink);
-    await sink.fill(content);
-    return sink;
+  async function write(file: string, content: FileContent): Promise<OutputStream> {
+    const stream = openOutputStream(file);
+    streams.push(stream);
+    await stream.fill(content);
+    return stream;
   }
 
   async function writeSideFile(sideFile: SideFile, lines: Iterable<string>): Promise<string> {
     const written = sideFile.claim();
     if (written !== sideFile.usualPath)
       warn(`${sideFile.usualPath} was not written for this output, so it is kept, and ${written} is used instead.`);
-    sideFiles.push({ sideFile, written, sink: await write(written, lines) });
+    sideFiles.push({ sideFile, written, stream: await write(written, lines) });
     return written;
   }
 
@@ -88,8 +88,8 @@ async function writeOutputFiles(store: Store, run: Run, path: string, options: W
       const lines = mapLazily(new Records(store, run).inOrder(), (record) => formatAuditLines(run, record));
       await writeSideFile(SideFile.forAudit(store, run, path, bundle.audit), lines);
     }
-    for (const { sideFile, written, sink } of sideFiles) {
-      await sink?.commit();
+    for (const { sideFile, written, stream } of sideFiles) {
+      await stream?.commit();
       sideFile.finish(written);
     }
     // The output itself is committed last, so that whoever sees it also finds the other files.
@@ -102,7 +102,7 @@ async function writeOutputFiles(store: Store, run: Run, path: string, options: W
     const message = `Cannot write ${path}: ${describeFileError(error)}. The results are safe in the store: "rowmill export ${run.id} -o FILE" writes them.`;
     throw new RowmillError('storage', message, { cause: error });
   } finally {
-    await Promise.allSettled(sinks.map((sink) => sink.discard()));
+    await Promise.allSettled(streams.map((stream) => stream.discard()));
   }
 }
 

@@ -79,3 +79,17 @@ export function buildCall(
 export function buildSingleUseCall(execution: StepExecution, step: string): Call {
   return buildCall(execution, step, false, () => '');
 }
+
+/** If `work` throws, later runs do not reuse the replies that it got. Otherwise they would fail in the same way. */
+export async function withdrawRepliesOnError<Result>(
+  execution: StepExecution,
+  work: (calledPlaces: string[]) => Promise<Result>,
+): Promise<Result> {
+  const calledPlaces: string[] = [];
+  try {
+    return await work(calledPlaces);
+  } catch (error) {
+    execution.context.gate.withdraw(calledPlaces);
+    throw error;
+  }
+}

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, it } from 'vitest';
-import { openSink } from '../../src/dataset/sink.js';
+import { openOutputStream } from '../../src/dataset/output-stream.js';
 import { Archive } from '../../src/dataset/xlsx/archive.js';
 import { createXlsxWriter } from '../../src/dataset/xlsx/writer.js';
 import { parseJson } from '../../src/util/json.js';
@@ -14,7 +14,7 @@ async function write(values, sheetRows) {
   const path = join(tempDir(), 'out.xlsx');
   const warnings = [];
   const writer = createXlsxWriter({ warn: (message) => warnings.push(message) }, sheetRows);
-  const sink = openSink(path);
+  const sink = openOutputStream(path);
   await sink.fill(writer(columns, Array.isArray(values) ? values.map((value) => [value]) : values));
   await sink.commit();
   const read = async (options) => (await readDataset(path, options)).records.map((record) => record.text);

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { acceptSchema } from '../../src/replies/json-schema/accept.js';
-import { replyReader } from '../../src/replies/read-reply.js';
+import { createReplyReader } from '../../src/replies/read-reply.js';
 import { ask, simulatedChat } from '../providers/support.js';
 import { expressIn, findLostKeywords } from '../support/sent-schema.js';
 
@@ -26,7 +26,7 @@ const protocols = [
 
 it.each(samples)('sends all of $name on each protocol, and reads its replies', async ({ schema: written, replies }) => {
   const { schema } = acceptSchema(written);
-  const read = replyReader(schema);
+  const read = createReplyReader(schema);
   for (const [protocol, model, endpoint] of protocols) {
     const { chat, requests } = await simulatedChat(model, { schema, maxTokens: 9000 }, {}, endpoint);
     const { text, fault } = await chat(ask);

@@ -1,10 +1,10 @@
 import { expect, it } from 'vitest';
 import { readReply } from '../../src/index.js';
-import { replyReader } from '../../src/replies/read-reply.js';
+import { createReplyReader } from '../../src/replies/read-reply.js';
 import { toJson } from '../../src/util/json.js';
 
 const string = { type: 'string' };
-const read = replyReader({
+const read = createReplyReader({
   type: 'object',
   properties: {
     name: string,
@@ -17,7 +17,7 @@ const read = replyReader({
     box: { type: 'object', properties: { size: { type: 'integer' } } },
   },
 });
-const readAny = replyReader({});
+const readAny = createReplyReader({});
 const fenced = (body, language = 'json') => `\`\`\`${language}\n${body}\n\`\`\``;
 const AROUND = 'text around the value';
 
@@ -153,7 +153,7 @@ it('finds any object or array for the empty schema', () => {
 });
 
 it('takes a number only where its end shows', () => {
-  const readNumber = replyReader({ type: 'number' });
+  const readNumber = createReplyReader({ type: 'number' });
   expect(readNumber('12').problem).toMatch(/code fence/);
   for (const text of [fenced('12'), '{"value":12}', '<answer>12</answer>']) expect(readNumber(text).value).toBe(12);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { toEnforceableSchema } from '../../src/providers/protocols/anthropic-messages/schema.js';
-import { buildResponseFormat } from '../../src/providers/protocols/openai-chat/dialect.js';
+import { buildResponseFormat } from '../../src/providers/protocols/openai-chat/schema.js';
 import { readReply, readToolCalls } from '../../src/replies/index.js';
 import { acceptSchema } from '../../src/replies/json-schema/accept.js';
 import { compileValidator } from '../../src/replies/schema.js';

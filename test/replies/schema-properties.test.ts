@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { toEnforceableSchema } from '../../src/providers/protocols/anthropic-messages/schema.js';
-import { buildResponseFormat } from '../../src/providers/protocols/openai-chat/dialect.js';
+import { buildResponseFormat } from '../../src/providers/protocols/openai-chat/schema.js';
 import { acceptSchema } from '../../src/replies/json-schema/accept.js';
-import { replyReader } from '../../src/replies/read-reply.js';
+import { createReplyReader } from '../../src/replies/read-reply.js';
 import { expressIn, findLostKeywords } from '../support/sent-schema.js';
 
 const RUNS = 80;
@@ -123,7 +123,7 @@ it('sends a schema that allows every valid value and keeps every description, an
     fc.property(fc.gen(), (gen) => {
       const { written, draw } = drawSchema(gen);
       const { schema } = acceptSchema(written);
-      const read = replyReader(schema);
+      const read = createReplyReader(schema);
       const enforced = [toStrictSchema(schema, true), toStrictSchema(schema, false), toEnforceableSchema(schema)];
       for (const sent of enforced) {
         // What a provider cannot enforce is sent whole.

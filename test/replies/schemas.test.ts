@@ -1,7 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { startSimulator } from '../../src/index.js';
 import { ProviderClients } from '../../src/providers/provider-clients.js';
-import { replyReader } from '../../src/replies/read-reply.js';
+import { createReplyReader } from '../../src/replies/read-reply.js';
 import { toJson } from '../../src/util/json.js';
 import { schemas } from '../support/schemas.js';
 
@@ -18,7 +18,7 @@ describe.each([
       { provider, model, baseUrl: simulator.url + path, keyVariable: 'KEY' },
       { schema, maxTokens: 9000, timeoutMs: 5000 },
     );
-    const read = replyReader(schema);
+    const read = createReplyReader(schema);
     for (let seed = 0; seed < 10; seed++) {
       const { text, fault } = await chat([{ role: 'user', content: `Record ${seed}` }]);
       expect(fault).toBeUndefined();
@@ -31,7 +31,7 @@ describe.each([
 });
 
 describe('a reply', () => {
-  const read = replyReader({
+  const read = createReplyReader({
     type: 'object',
     properties: {
       mood: { enum: ['Happy', 'sad', 'SAD'] },

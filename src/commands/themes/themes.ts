@@ -68,8 +68,9 @@ export const themesCommand: StagedCommand<Plan> = {
     }
     const assignments = await assignThemes(run, found, plan.about);
     const reports = await reportThemes(run, [...found, OTHER], plan.about, assignments);
-    const path = themesPathOf(run.output ?? '');
-    await writeThemes(path, reports);
+    // A run that is resumed in a copy of its state folder has no output.
+    const path = run.output ? themesPathOf(run.output) : null;
+    if (path) await writeThemes(path, reports);
     const isOtherLarge = announceThemes(run, reports, path);
     const counts = reports.map(({ name, count, share, summarized }) => ({ name, count, share, summarized }));
     return { themes: counts, large_other: isOtherLarge, themes_output: path };
@@ -110,9 +111,11 @@ function assignThemes(run: StagedRun, themes: readonly Theme[], about: string): 
 }
 
 /** Returns whether `other` is large. */
-function announceThemes({ reporter }: StagedRun, reports: readonly ThemeReport[], path: string): boolean {
-  const file = shortenPath(path);
-  reporter.info(`Wrote ${formatCount(reports.length - 1, 'theme')} and "${OTHER.name}" to ${file}.`);
+function announceThemes({ reporter }: StagedRun, reports: readonly ThemeReport[], path: string | null): boolean {
+  const file = path ? shortenPath(path) : 'the file of themes';
+  const themes = `${formatCount(reports.length - 1, 'theme')} and "${OTHER.name}"`;
+  if (path) reporter.info(`Wrote ${themes} to ${file}.`);
+  else reporter.warn(`This run has no output, so its ${themes} are not written. Repeat the command with -o.`);
   const { count = 0, share = 0 } = reports.at(-1) ?? {};
   if (share <= LARGE_OTHER_SHARE) return false;
   reporter.warn(

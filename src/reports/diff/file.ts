@@ -1,7 +1,7 @@
 // Writes the file of `diff -o`. JSON has a row for each record, and a table has one for each changed field.
 import type { Column, WriterOptions } from '../../dataset/columns.js';
 import type { OutputFormat } from '../../dataset/formats.js';
-import { openSink, type Sink } from '../../dataset/sink.js';
+import { type OutputStream, openOutputStream } from '../../dataset/output-stream.js';
 import { describeFileError, RowmillError } from '../../util/errors.js';
 import { toJson } from '../../util/json.js';
 import { encodeJson, type FileContent, loadTableWriter } from '../encode.js';
@@ -29,16 +29,16 @@ export async function writeDifferences(
   path: string,
   { signal, ...options }: WriterOptions & { signal?: AbortSignal },
 ): Promise<void> {
-  let sink: Sink | undefined;
+  let stream: OutputStream | undefined;
   try {
-    sink = openSink(path);
-    await sink.fill(await encodeDifferences(differences, formatOf(path), options));
-    await sink.commit();
+    stream = openOutputStream(path);
+    await stream.fill(await encodeDifferences(differences, formatOf(path), options));
+    await stream.commit();
   } catch (error) {
     signal?.throwIfAborted();
     throw new RowmillError('storage', `Cannot write ${path}: ${describeFileError(error)}.`, { cause: error });
   } finally {
-    await sink?.discard();
+    await stream?.discard();
   }
 }
 

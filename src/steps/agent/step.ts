@@ -3,14 +3,14 @@ import { expression } from '../../config/keys.js';
 import { appendPlace, PARKED, type State } from '../../graph/graph.js';
 import { withSchemaInPrompt } from '../../providers/chat/instructions.js';
 import type { ChatMessage, ToolSpec, Turn, WebSource } from '../../providers/chat/types.js';
-import { replyReader } from '../../replies/read-reply.js';
+import { createReplyReader } from '../../replies/read-reply.js';
 import { compileExpression } from '../../template/expression.js';
 import { isTruthy } from '../../template/values.js';
 import { RecordFailure } from '../../util/errors.js';
 import { formatCount, formatNumber } from '../../util/format.js';
 import { toJson } from '../../util/json.js';
 import { BYTES_PER_TOKEN } from '../../util/tokens.js';
-import { createModelCaller, type ModelCaller, withdrawRepliesOnError } from '../model/caller.js';
+import { createModelCaller, type ModelCaller } from '../model/caller.js';
 import { createMessagesRenderer } from '../model/messages.js';
 import { createReplyChecker, formatCorrection } from '../model/reply-checker.js';
 import { loadModelRequest, type ModelRequest, modelRequestKeys } from '../model/request.js';
@@ -22,7 +22,7 @@ import {
   validationKeys,
 } from '../model/validation.js';
 import { compileSourcesEffect, listSearchResults, noteSources, webSearchKeys } from '../model/web-search.js';
-import { type Action, noteFallback, type StepExecution } from '../record-context.js';
+import { type Action, noteFallback, type StepExecution, withdrawRepliesOnError } from '../record-context.js';
 import { escalateToReview } from '../review/request-review.js';
 import type { StepCompiler, StepType } from '../step-type.js';
 import { createTurnParser, runToolCalls, type TurnParser } from './tool-calls.js';
@@ -202,7 +202,7 @@ function cacheToolSetup(request: ModelRequest, compiler: StepCompiler): (tools: 
 /** Any one condition is enough. A condition that reads a field that the answer lacks counts as not met. */
 function compileExitConditions(conditions: readonly string[]): (state: State, answer: unknown) => boolean {
   const tests = conditions.map(compileExpression);
-  const parseAnyValue = replyReader({});
+  const parseAnyValue = createReplyReader({});
   return (state, answer) => {
     // Without an `output_schema` the answer is text, but a condition can still read the JSON in it.
     const parsed = typeof answer === 'string' && parseAnyValue(answer);

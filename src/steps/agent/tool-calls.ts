@@ -2,8 +2,8 @@
 import { fanOut } from '../../graph/fan-out.js';
 import { PARKED, type Parked, type State } from '../../graph/graph.js';
 import type { ChatMessage, Turn } from '../../providers/chat/types.js';
-import { replyReader } from '../../replies/read-reply.js';
-import { toolCallReader } from '../../replies/tool-calls.js';
+import { createReplyReader } from '../../replies/read-reply.js';
+import { createToolCallReader } from '../../replies/tool-calls.js';
 import { toText } from '../../template/values.js';
 import { RecordFailure } from '../../util/errors.js';
 import { shorten } from '../../util/format.js';
@@ -22,8 +22,8 @@ export type TurnParser = (turn: Turn) => { calls: RequestedCall[]; repairs: stri
 
 /** The parser reads the provider's native tool calls or, if there are none, calls that the model wrote as text. */
 export function createTurnParser(tools: readonly AgentTool[]): TurnParser {
-  const parseTextCalls = toolCallReader(tools);
-  const argumentParsers = new Map(tools.map(({ name, parameters }) => [name, replyReader(parameters)]));
+  const parseTextCalls = createToolCallReader(tools);
+  const argumentParsers = new Map(tools.map(({ name, parameters }) => [name, createReplyReader(parameters)]));
   return (turn) => {
     if (turn.calls.length === 0) {
       const parsed = parseTextCalls(turn.text);

@@ -111,20 +111,6 @@ function toKeyedMessage(message: ChatMessage): ChatMessage {
   return message.files ? { ...message, files: message.files.map((file) => ({ url: identifyPdf(file) })) } : message;
 }
 
-/** If `work` throws, later runs do not reuse the replies that it got. Otherwise they would fail in the same way. */
-export async function withdrawRepliesOnError<Result>(
-  execution: StepExecution,
-  work: (calledPlaces: string[]) => Promise<Result>,
-): Promise<Result> {
-  const calledPlaces: string[] = [];
-  try {
-    return await work(calledPlaces);
-  } catch (error) {
-    execution.context.gate.withdraw(calledPlaces);
-    throw error;
-  }
-}
-
 function isTransient({ category }: RecordFailure): boolean {
   // A category that no provider reports is not in the table, and so is not transient.
   return remedies[category as FaultCategory] === 'retry';

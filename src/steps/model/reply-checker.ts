@@ -1,6 +1,6 @@
 import { appendPlace, PARKED, type Parked, type State } from '../../graph/graph.js';
 import { buildSchemaInstruction } from '../../providers/chat/instructions.js';
-import { type Reading, replyReader } from '../../replies/read-reply.js';
+import { createReplyReader, type Reading } from '../../replies/read-reply.js';
 import { findAnswerStart } from '../../replies/reasoning-block.js';
 import type { JsonObject } from '../../util/json.js';
 import type { Check } from '../checks/check.js';
@@ -22,7 +22,7 @@ export function createReplyChecker(
   checks: readonly Check[],
   toOutput = (value: unknown): unknown => value,
 ): (text: string, state: State, execution: StepExecution) => Promise<CheckedReply | Parked> {
-  const parse = schema ? replyReader(schema) : readPlainAnswer;
+  const parse = schema ? createReplyReader(schema) : readPlainAnswer;
   return async (text, state, execution) => {
     const { gate } = execution.context;
     const parsed = parse(text);

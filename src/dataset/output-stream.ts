@@ -10,7 +10,7 @@ const CHUNK_CHARACTERS = 256 * 1024;
 type Chunks = Iterable<string | Uint8Array> | AsyncIterable<string | Uint8Array>;
 
 /** Where an output goes. A file appears only on `commit`, while standard output is written at once. */
-export interface Sink {
+export interface OutputStream {
   fill(chunks: Chunks): Promise<void>;
   commit(): Promise<void>;
   /** Drops what has not been committed. */
@@ -18,7 +18,7 @@ export interface Sink {
 }
 
 /** Opens standard output for `-`, and otherwise a file, which is compressed if its name ends in .gz. */
-export function openSink(path: string): Sink {
+export function openOutputStream(path: string): OutputStream {
   if (path === STANDARD_STREAM) {
     return {
       fill: (chunks) => pipeline(joinSmallStrings(chunks), process.stdout, { end: false }).catch(ignoreBrokenPipe),
