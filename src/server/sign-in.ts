@@ -8,7 +8,11 @@ import type { Store } from '../store/store.js';
 import { matchesToken } from '../util/access.js';
 import { renderSignInPage } from './sign-in-page.js';
 
-const COOKIE_NAME = 'rowmill_session';
+/**
+ * A browser shares its cookies between all ports of a host, so one name would let each server overwrite the others'
+ * sessions. Every session's cookie therefore has a name of its own, which starts with this.
+ */
+const COOKIE_PREFIX = 'rowmill_session';
 const LIFETIME_SECONDS = 7 * 24 * 3600;
 const MAX_FORM_BYTES = 4096;
 
@@ -29,15 +33,13 @@ export function createSignInRoutes(store: Store, token: string): Hono {
   });
   app.post('/sign-out', (http) => {
     signOut(http, store, token);
-    deleteCookie(http, COOKIE_NAME);
     return http.redirect('/sign-in', 303);
   });
   return app;
 }
 
 export function isSignedIn(http: Context, store: Store, token: string): boolean {
-  const cookie = getCookie(http, COOKIE_NAME);
-  return cookie !== undefined && hasSignIn(store, digestCookie(cookie, token));
+  return findSessions(http, store, token).length > 0;
 }
 
 /**
@@ -60,9 +62,10 @@ function showForm(http: Context, state: { wasTokenWrong: boolean }): Response {
 }
 
 function signIn(http: Context, store: Store, token: string): void {
+  const name = `${COOKIE_PREFIX}_${randomBytes(6).toString('hex')}`;
   const cookie = randomBytes(32).toString('base64url');
   saveSignIn(store, digestCookie(cookie, token), Date.now() + LIFETIME_SECONDS * 1000);
-  setCookie(http, COOKIE_NAME, cookie, {
+  setCookie(http, name, cookie, {
     httpOnly: true,
     // `Strict` would withhold the cookie from a link on another site. `Lax` adds only such GETs, which change nothing.
     sameSite: 'Lax',
@@ -73,8 +76,18 @@ function signIn(http: Context, store: Store, token: string): void {
 }
 
 function signOut(http: Context, store: Store, token: string): void {
-  const cookie = getCookie(http, COOKIE_NAME);
-  if (cookie !== undefined) deleteSignIn(store, digestCookie(cookie, token));
+  for (const { cookieName, digest } of findSessions(http, store, token)) {
+    deleteSignIn(store, digest);
+    deleteCookie(http, cookieName);
+  }
+}
+
+/** Finds the request's valid sessions on this server. Its other session cookies may belong to another server. */
+function findSessions(http: Context, store: Store, token: string): { cookieName: string; digest: string }[] {
+  return Object.entries(getCookie(http))
+    .filter(([name]) => name.startsWith(COOKIE_PREFIX))
+    .map(([cookieName, cookie]) => ({ cookieName, digest: digestCookie(cookie, token) }))
+    .filter(({ digest }) => hasSignIn(store, digest));
 }
 
 /** The digest depends on the token, so changing the token signs every browser out. */

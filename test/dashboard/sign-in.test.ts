@@ -96,6 +96,24 @@ it('refuses a copy of the cookie after signing out, even after a restart, and ke
   expect(await statusWith(withNewToken, other)).toBe(401);
 });
 
+it('keeps the sessions of two servers on one host apart', async () => {
+  const first = await serveHere(await project('in-process'));
+  const second = await serveHere(await project('in-process'));
+  const { page, waitForText, press } = await openPage(first, { otherSites: [second.url] });
+  const statusAt = async ({ url }) => (await page.request.get(`${url}/api/runs`)).status();
+  for (const { url } of [first, second]) {
+    await page.goto(url);
+    await signIn(page);
+    await waitForText('Sign out');
+  }
+  expect([await statusAt(first), await statusAt(second)]).toEqual([200, 200]);
+
+  await press('Sign out');
+  await waitForText("The server's token");
+  expect([await statusAt(first), await statusAt(second)]).toEqual([200, 401]);
+  expect(await page.context().cookies()).toHaveLength(1);
+});
+
 it('ends a session after a week, and returns to the same page and draft', async () => {
   const app = await project('in-process', { steps: [{}, { name: 'look', review: 'answer' }] });
   const { run_id } = await app.run();
