@@ -96,6 +96,8 @@ export class RunQueue {
       }
       processes
         .runToEnd(task, options, { onStart, signal: active.stop.signal })
+        // A run that is stopped while it waits for a locked store ends without having started.
+        .then(({ run_id }) => resolve(run_id))
         .catch((error: unknown) => {
           // Once the run has started, the caller has its answer, and only the log can show the error.
           if (hasStarted) logger.error({ run: active.runId, error: messageOf(error) }, 'a run broke off');
