@@ -1,20 +1,14 @@
+// Tests the estimator on random token counts, for the `estimate` benchmark and the tests.
 import assert from 'node:assert/strict';
 import type { Model } from '../src/contracts/bundle.js';
 import type { CostItem } from '../src/estimate/cost-item.js';
 import type { DryRunCall, DryRunRecord } from '../src/estimate/dry-run-record.js';
-import type { Scenario } from '../src/estimate/scenario.js';
-import type { buildStratum } from '../src/estimate/strata.js';
+import { Scenario } from '../src/estimate/scenario.js';
+import { buildStratum } from '../src/estimate/strata.js';
 import { resolveWorkSettings } from '../src/util/options.js';
-import type { Random, seededRandom } from '../src/util/random.js';
+import { type Random, seededRandom } from '../src/util/random.js';
 import { drawNormal } from './sampling.js';
 import { sum, upperMedian } from './statistics.js';
-
-/** The parts of Rowmill that the simulation exercises. */
-interface Estimator {
-  stratumOf: typeof buildStratum;
-  Scenario: typeof Scenario;
-  seededRandom: typeof seededRandom;
-}
 
 export interface EstimateSettings {
   /** The number of datasets to draw. Default: 100. */
@@ -47,7 +41,7 @@ interface EstimateAccuracy {
 const rates = { input: 1, cacheRead: 0.1, cacheWrite: 1.25, cacheWriteHour: 2, output: 5 };
 const model: Pick<Model, 'model' | 'price'> = { model: 'simulated', price: [{ abovePromptTokens: 0, rates }] };
 // A real CostItem needs a compiled pipeline. The cast is safe because pricing requires only the model's price.
-const line = { step: 'answer', model } as CostItem;
+const item = { step: 'answer', model } as CostItem;
 
 /** Draws from a log-normal distribution with this mean, and a standard deviation of `spread` times the mean. */
 export function logNormal(random: Random, mean: number, spread: number): number {
@@ -56,21 +50,21 @@ export function logNormal(random: Random, mean: number, spread: number): number 
 }
 
 /** For each seed, draws a dataset, shows the estimator a pilot of it, and compares the estimate with the true cost. */
-export function simulateEstimates(estimator: Estimator, settings: EstimateSettings): EstimateAccuracy {
+export function simulateEstimates(settings: EstimateSettings): EstimateAccuracy {
   const { seeds = 100, records = 10_000, pilot = 200 } = settings;
   const errors: number[] = [];
   let held = 0;
   let width = 0;
   for (let seed = 0; seed < seeds; seed++) {
-    const random = estimator.seededRandom(`estimate ${seed}`);
+    const random = seededRandom(`estimate ${seed}`);
     const dataset = Array.from({ length: records }, (_, index) => drawRecord(index, random, settings));
-    const stratum = estimator.stratumOf({
+    const stratum = buildStratum({
       all: { count: records, copies: records, length: sum(dataset.map(({ length }) => length)) },
       piloted: dataset.slice(0, pilot),
       dryRunRecords: [],
       includesPilotRecords: true,
     });
-    const range = new estimator.Scenario(
+    const range = new Scenario(
       { strata: [stratum], records, learnedLimits: new Map() },
       { workers: 1, workerSettings: resolveWorkSettings({}) },
     ).cost();
@@ -92,7 +86,7 @@ function drawRecord(
 ): DryRunRecord {
   const tokens = logNormal(random, input, inputSpread);
   const call: DryRunCall = {
-    item: line,
+    item,
     key: `${index}`,
     isCertain: true,
     isFree: true,

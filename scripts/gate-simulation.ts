@@ -1,5 +1,5 @@
 // Tests the quality gate on random verdicts, for the `gate` benchmark and the tests.
-import type { BreachDetector } from '../src/evals/breach-detector.js';
+import { BreachDetector } from '../src/evals/breach-detector.js';
 import { seededRandom } from '../src/util/random.js';
 import { upperMedian } from './statistics.js';
 
@@ -24,11 +24,11 @@ interface GateResult {
 }
 
 /** Feeds the gate 1,000 seeded runs at a `min_pass_rate` of 0.85. */
-export function simulateGate(Detector: typeof BreachDetector, { drift, before, after }: GateSettings): GateResult {
+export function simulateGate({ drift, before, after }: GateSettings): GateResult {
   const changeAt = after === undefined ? 0 : FIRST_SAMPLE_SIZE + Math.floor(drift / 2);
   const verdictsUntilStop = Array.from({ length: RUNS }, (_, seed) => {
     const random = seededRandom(`gate ${seed}`);
-    const detector = new Detector(MIN_PASS_RATE, { first: FIRST_SAMPLE_SIZE, drift });
+    const detector = new BreachDetector(MIN_PASS_RATE, { first: FIRST_SAMPLE_SIZE, drift });
     for (let taken = 0; taken < FIRST_SAMPLE_SIZE + drift; taken++) {
       const hasPassed = random() < (taken < changeAt ? before : (after ?? before));
       const breach = taken < FIRST_SAMPLE_SIZE ? detector.takeFirst(hasPassed) : detector.takeDrift(hasPassed);

@@ -2,9 +2,9 @@
 // measurement once for every build in `orderBuilds`, and passes the two series to `formatComparison`.
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
+import { formatNumber } from '../../src/util/format.js';
 import { CLI, commandIn } from '../paths.js';
 import { median } from '../statistics.js';
-import { formatInteger } from './output.js';
 
 export interface Build {
   /** Tells the builds apart wherever they must not share anything, such as in a Redis prefix. */
@@ -40,6 +40,6 @@ export function formatComparison(current: readonly number[], other: readonly num
     return value / otherValue;
   });
   const spread = `${Math.min(...ratios).toFixed(2)}× to ${Math.max(...ratios).toFixed(2)}×`;
-  const medians = `${formatInteger(median(current))} against ${formatInteger(median(other))} ${unit}`;
+  const medians = `${formatNumber(median(current))} against ${formatNumber(median(other))} ${unit}`;
   return `${median(ratios).toFixed(2)}×, from ${spread} (${medians})`;
 }

@@ -1,9 +1,10 @@
 // Measures how much of a provider's capacity a run uses with default settings, in shapes that no fixed concurrency suits.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { formatNumber } from '../../src/util/format.js';
 import { seededRandom } from '../../src/util/random.js';
 import { type Build, orderBuilds } from './compare-builds.js';
 import { Trial } from './concurrency-trial.js';
-import { formatInteger, formatPercent, printResult } from './output.js';
+import { formatPercent, printResult } from './output.js';
 import { withWorkspace } from './workspace.js';
 
 /** A rate is measured over the last seconds before this time, counted from the start of the command. */
@@ -120,7 +121,7 @@ async function measureLargeRecords(trial: Trial): Promise<string> {
   await trial.workspace.startRecordingUsage();
   const records = listRecords(400).map((record) => ({ ...record, page: 'word '.repeat(100_000) }));
   await trial.run({ records, flags: ['--concurrency', '200'], signal: after(40) });
-  return `${formatInteger(simulator.bill().peak_in_flight)} calls in flight; ${trial.workspace.takeUsageSummary()}`;
+  return `${formatNumber(simulator.bill().peak_in_flight)} calls in flight; ${trial.workspace.takeUsageSummary()}`;
 }
 
 /** Replies take 5 s under 12,000 requests a minute, which needs 1,000 calls in flight. */
@@ -128,7 +129,7 @@ async function measureManyCalls(trial: Trial): Promise<string> {
   const simulator = await trial.serve({ latencyMs: () => 5000, limits: { rpm: 12_000 } });
   await trial.workspace.startRecordingUsage();
   await trial.run({ records: listRecords(15_000), signal: after(60) });
-  return `${formatInteger(simulator.bill().peak_in_flight)} calls in flight; ${trial.workspace.takeUsageSummary()}`;
+  return `${formatNumber(simulator.bill().peak_in_flight)} calls in flight; ${trial.workspace.takeUsageSummary()}`;
 }
 
 function listRecords(count: number): object[] {

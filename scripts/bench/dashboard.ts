@@ -1,17 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { saveProgressPoint } from '../../src/store/live-status.js';
 import { Records } from '../../src/store/records.js';
+import { LABEL, Reviews } from '../../src/store/reviews.js';
 import { findRun, saveRun } from '../../src/store/runs.js';
 import { Store } from '../../src/store/store.js';
+import { formatNumber } from '../../src/util/format.js';
+import { hashText } from '../../src/util/hash.js';
 import { CLI } from '../paths.js';
 import { median } from '../statistics.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
 const REQUESTS_PER_PAGE = 9;
 const WATCHED_RECORDS = 20_000;
 const WATCHED_ROUNDS = 3;
+const RECORDS_PER_QUESTION = 10;
 
 /** Times the dashboard's requests on a large run, and measures how much open pages slow a live run. */
 export function measureDashboard(): Promise<void> {
@@ -32,14 +36,10 @@ export function measureDashboard(): Promise<void> {
     await workspace.startInstantProvider();
     workspace.writePipeline();
     const earlierId = await createFinishedRun(workspace, records, 0);
-    await createFinishedRun(workspace, records, 1);
+    const laterId = await createFinishedRun(workspace, records, 1);
     const api = `${await workspace.startServer([CLI, 'serve', '--port', '0', '--log-level', 'error'])}/api`;
-    for (const [page, path] of Object.entries(pages)) {
-      const milliseconds: number[] = [];
-      for (let count = 0; count < REQUESTS_PER_PAGE; count++)
-        milliseconds.push((await timeRequest(api + path)).milliseconds);
-      printResult(`${page}, of ${formatInteger(records)}`, describeTimes(milliseconds));
-    }
+    for (const [page, path] of Object.entries(pages))
+      printResult(`${page}, of ${formatNumber(records)}`, await describePage(api + path));
     const scans = {
       'records with a text that none has': '/runs/latest/records?text=absent',
       'records with a label that none has': '/runs/latest/records?field=answer.label&label=null',
@@ -47,7 +47,7 @@ export function measureDashboard(): Promise<void> {
       'a comparison of two runs': `/runs/${earlierId}/diff/latest`,
     };
     for (const [page, path] of Object.entries(scans))
-      printResult(`${page}, of ${formatInteger(records)}`, await describeScan(api + path));
+      printResult(`${page}, of ${formatNumber(records)}`, await describeScan(api + path));
 
     workspace.writeReviews(Math.min(records, WATCHED_RECORDS));
     const openPages = [pages.runs, pages['one run'], pages.queues].map((path) => api + path);
@@ -61,6 +61,18 @@ export function measureDashboard(): Promise<void> {
       'the speed of a run with three pages open, against none',
       `${(median(secondsAlone) / median(secondsWatched)).toFixed(2)}×`,
     );
+
+    // The questions are added last, since every receipt of their run counts them.
+    const ids = addQuestions(workspace, laterId);
+    // That blocked this process, which must first notice the idle connections that the server has closed meanwhile.
+    await sleep(100);
+    const reviewPages = {
+      'review: the waiting questions': 'reviews?limit=10',
+      'review: the answers to a page': `answers?ids=${ids.slice(0, 10).join(',')}`,
+      'review: the latest answers': 'answers?limit=25',
+    };
+    for (const [page, path] of Object.entries(reviewPages))
+      printResult(`${page}, of ${formatNumber(ids.length)}`, await describePage(`${api}/runs/${laterId}/${path}`));
   });
 }
 
@@ -96,8 +108,32 @@ async function createFinishedRun(workspace: Workspace, count: number, variant: n
   return run.id;
 }
 
+/** Asks for a label on a tenth of a run's records, answers the first half of those questions, and returns their ids. */
+function addQuestions(workspace: Workspace, runId: string): string[] {
+  const store = Store.open(workspace.path('.rowmill'));
+  const run = findRun(store, runId);
+  const reviews = new Reviews(store, run);
+  const ids: string[] = [];
+  store.transaction(() => {
+    for (let line = 1; line <= run.totals.records; line += RECORDS_PER_QUESTION) {
+      const id = hashText(`question ${line}`).slice(0, 16);
+      reviews.ask({ line, place: LABEL, step: LABEL }, { id, value: '"good"', reason: 'Is this output right?' });
+      ids.push(id);
+    }
+    for (const id of ids.slice(0, ids.length / 2)) reviews.answer(id, JSON.stringify({ decision: 'accept' }));
+  });
+  store.close();
+  return ids;
+}
+
+async function describePage(url: string): Promise<string> {
+  const milliseconds: number[] = [];
+  for (let count = 0; count < REQUESTS_PER_PAGE; count++) milliseconds.push((await timeRequest(url)).milliseconds);
+  return describeTimes(milliseconds);
+}
+
 function describeTimes(milliseconds: number[]): string {
-  return `median ${formatInteger(median(milliseconds))} ms, slowest ${formatInteger(Math.max(...milliseconds))} ms`;
+  return `median ${formatNumber(median(milliseconds))} ms, slowest ${formatNumber(Math.max(...milliseconds))} ms`;
 }
 
 /** Repeats a request until its scan is complete, as the page does. */

@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
+import { formatNumber } from '../../src/util/format.js';
 import { seededRandom } from '../../src/util/random.js';
 import { pickOne } from '../sampling.js';
 import { zipOf } from '../xlsx.js';
 import { compileProgram } from './compile.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import type { ImportUsage } from './programs/time-import.js';
 import { readCount } from './settings.js';
 import { withWorkspace } from './workspace.js';
@@ -62,11 +63,8 @@ export async function measureDocuments(): Promise<void> {
       const small = await importFolder(Math.ceil(files / 10));
       const large = await importFolder(files);
       const time = `${(large.seconds / small.seconds).toFixed(1)}× the time`;
-      const memory = `${formatInteger(small.peakMegabytes)} → ${formatInteger(large.peakMegabytes)} MB`;
-      printResult(
-        extension,
-        `${formatInteger(files / large.seconds)} files/s; ten times the files: ${time}, ${memory}`,
-      );
+      const memory = `${formatNumber(small.peakMegabytes)} → ${formatNumber(large.peakMegabytes)} MB`;
+      printResult(extension, `${formatNumber(files / large.seconds)} files/s; ten times the files: ${time}, ${memory}`);
     });
   }
 }

@@ -1,7 +1,5 @@
 import assert from 'node:assert/strict';
 import { stringify } from 'yaml';
-import { Scenario } from '../../src/estimate/scenario.js';
-import { buildStratum } from '../../src/estimate/strata.js';
 import { type Estimate, startSimulator } from '../../src/index.js';
 import { seededRandom } from '../../src/util/random.js';
 import { type EstimateSettings, logNormal, simulateEstimates } from '../estimate-simulation.js';
@@ -20,10 +18,7 @@ const datasets: Record<string, EstimateSettings> = {
 export async function measureEstimate(): Promise<void> {
   console.log('  A pilot of 200 in 10,000 records, 1,000 seeds');
   for (const [label, settings] of Object.entries(datasets)) {
-    const { near, held, median, width } = simulateEstimates(
-      { stratumOf: buildStratum, Scenario, seededRandom },
-      { seeds: 1000, ...settings },
-    );
+    const { near, held, median, width } = simulateEstimates({ seeds: 1000, ...settings });
     printResult(
       label,
       `${near} within 10%, ${held} in range, median error ${formatPercent(median)}, range ±${formatPercent(width)}`,

@@ -1,7 +1,7 @@
-import { BreachDetector } from '../../src/evals/breach-detector.js';
 import { driftSampleSizeOf } from '../../src/evals/sample.js';
+import { formatNumber } from '../../src/util/format.js';
 import { type GateSettings, simulateGate } from '../gate-simulation.js';
-import { formatInteger, formatPercent, printResult } from './output.js';
+import { formatPercent, printResult } from './output.js';
 
 const passRates: Pick<GateSettings, 'before' | 'after'>[] = [
   { before: 0.6 },
@@ -15,9 +15,9 @@ const passRates: Pick<GateSettings, 'before' | 'after'>[] = [
 export function measureGate(): void {
   for (const records of [10_000, 1_000_000]) {
     const drift = driftSampleSizeOf({ sampleSize: 200 }, records);
-    console.log(`  ${formatInteger(records)} records: 200 judged first, then ${formatInteger(drift)}`);
+    console.log(`  ${formatNumber(records)} records: 200 judged first, then ${formatNumber(drift)}`);
     for (const { before, after } of passRates) {
-      const { stopped, median } = simulateGate(BreachDetector, { drift, before, after });
+      const { stopped, median } = simulateGate({ drift, before, after });
       const when = stopped > 0.5 ? `, after ${median} verdicts in the median` : '';
       printResult(
         after ? `a fall from ${before} to ${after} halfway` : `a true rate of ${before}`,

@@ -6,8 +6,9 @@ import { Ledger } from '../../src/store/ledger.js';
 import { Records } from '../../src/store/records.js';
 import { createRun, findRun, loadBundle, type Run, saveBundle, saveRun } from '../../src/store/runs.js';
 import { Store, withStore } from '../../src/store/store.js';
+import { formatNumber } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -39,13 +40,13 @@ async function measureAtSize(workspace: Workspace, count: number): Promise<void>
     const { seconds, stdout } = await workspace.timeNode([CLI, 'diff', ...args, '--json']);
     const { same, changed } = JSON.parse(stdout);
     if (same + changed !== count) throw new Error(`diff paired ${same + changed} of ${count} records.`);
-    printResult(`diff of ${formatInteger(count)}: ${name}`, `${seconds.toFixed(1)} s; ${workspace.takeUsageSummary()}`);
+    printResult(`diff of ${formatNumber(count)}: ${name}`, `${seconds.toFixed(1)} s; ${workspace.takeUsageSummary()}`);
   }
-  printResult('  longest block of the event loop, shuffled', `${formatInteger(await timeLongestBlock(state))} ms`);
+  printResult('  longest block of the event loop, shuffled', `${formatNumber(await timeLongestBlock(state))} ms`);
 
   const startedAt = performance.now();
   const { calls } = await cost({ state, by: 'day' });
-  printResult(`cost of ${formatInteger(calls.paid)} calls`, `${formatInteger(performance.now() - startedAt)} ms`);
+  printResult(`cost of ${formatNumber(calls.paid)} calls`, `${formatNumber(performance.now() - startedAt)} ms`);
 }
 
 /** Adds three runs of `count` records, with the bundle and the settings of the store's one real run. */

@@ -2,11 +2,12 @@ import type { Column } from '../../src/dataset/columns.js';
 import { createCsvWriter } from '../../src/dataset/csv/writer.js';
 import { writeParquet } from '../../src/dataset/parquet/writer.js';
 import { openSink } from '../../src/dataset/sink.js';
+import { formatNumber } from '../../src/util/format.js';
 import { seededRandom } from '../../src/util/random.js';
 import { pickOne } from '../sampling.js';
 import { xlsxOf } from '../xlsx.js';
 import { compileProgram } from './compile.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import type { ImportUsage } from './programs/time-import.js';
 import { readCount } from './settings.js';
 import { withWorkspace } from './workspace.js';
@@ -58,10 +59,10 @@ export async function measureImport(): Promise<void> {
       const small = await importFile(`in.${format}`, generate(Math.ceil(records / 10)));
       const large = await importFile(`in.${format}`, generate(records));
       const time = `${(large.seconds / small.seconds).toFixed(1)}× the time`;
-      const memory = `${formatInteger(small.peakMegabytes)} → ${formatInteger(large.peakMegabytes)} MB`;
+      const memory = `${formatNumber(small.peakMegabytes)} → ${formatNumber(large.peakMegabytes)} MB`;
       printResult(
         format,
-        `${formatInteger(records / large.seconds)} records/s; ten times the input: ${time}, ${memory}`,
+        `${formatNumber(records / large.seconds)} records/s; ten times the input: ${time}, ${memory}`,
       );
     }
   });

@@ -8,6 +8,7 @@ import { billPlainLoop, measureBill, type Respond } from './bills.js';
 import { readGlosses } from './glosses.js';
 import { type LabelledText, readBanking, readClinc } from './labelled-data.js';
 import { formatPercent, formatUsd, printResult } from './output.js';
+import { parseJsonLines } from './programs/json-lines.js';
 import { readCount } from './settings.js';
 import { withWorkspace } from './workspace.js';
 
@@ -76,11 +77,7 @@ export async function measureLearningBill(): Promise<void> {
       const usd = await measureBill(respond, async (env) => {
         calls = (await workspace.timeRun({ flags: ['--flex'], env })).receipt.calls.paid;
       });
-      const rows = workspace
-        .read('out.jsonl')
-        .trim()
-        .split('\n')
-        .map((line) => JSON.parse(line));
+      const rows = parseJsonLines<{ text: string; answer: { label: string } }>(workspace.read('out.jsonl'));
       const agreement =
         rows.filter(({ text, answer }) => answer.label === labelOf.get(text.trim())).length / texts.length;
       const shares = `${formatPercent(calls / texts.length)} of the calls, ${formatPercent(agreement)} agreement`;

@@ -5,10 +5,10 @@ import { seededRandom } from '../../src/util/random.js';
 import { drawNormal } from '../sampling.js';
 import { median } from '../statistics.js';
 import { formatPercent, printResult } from './output.js';
+import { readCount } from './settings.js';
 import { withWorkspace } from './workspace.js';
 
 const SECONDS = 22;
-const SEEDS = [1, 2, 3];
 /** The start of a run is not measured, because the provider's token bucket is still full then. */
 const WARM_UP_MS = 4000;
 /** The end of a run is not measured, because too few records are left then to use the limit. */
@@ -38,9 +38,10 @@ const cases: LimitCase[] = [
 
 /** Measures how much of a provider's rate limit a run uses, and how many of its requests are refused. */
 export async function measureLimits(): Promise<void> {
+  const roundCount = readCount('BENCH_ROUNDS', 3);
   for (const limitCase of cases) {
     const rounds: LimitUse[] = [];
-    for (const seed of SEEDS) rounds.push(await runUnderLimit(limitCase, seed));
+    for (let seed = 1; seed <= roundCount; seed++) rounds.push(await runUnderLimit(limitCase, seed));
     const used = median(rounds.map((round) => round.used));
     const refused = median(rounds.map((round) => round.refused));
     printResult(limitCase.label, `${formatPercent(used)} used, ${formatPercent(refused, 2)} refused`);

@@ -1,9 +1,10 @@
 import { startSimulator } from '../../src/index.js';
+import { formatNumber } from '../../src/util/format.js';
 import { type Random, seededRandom, shuffle } from '../../src/util/random.js';
 import { CLI } from '../paths.js';
 import { readGlosses } from './glosses.js';
 import { answerAs } from './matching-stand-in.js';
-import { formatInteger, formatPercent, printResult } from './output.js';
+import { formatPercent, printResult } from './output.js';
 import { parseJsonLines, toJsonLines } from './programs/json-lines.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
@@ -44,7 +45,7 @@ async function timeMatch(workspace: Workspace, size: number): Promise<number> {
     const found = rows.filter(({ original, match }) => match?.text === original).length / left.length;
     const searchSeconds = (firstCallAt - startedAt) / 1000;
     printResult(
-      `${formatInteger(left.length)} rows against as many`,
+      `${formatNumber(left.length)} rows against as many`,
       `${seconds.toFixed(1)} s, ${searchSeconds.toFixed(1)} s of it before the first call; ` +
         `${workspace.takeUsageSummary(left.length)}; ${formatPercent(found)} matched`,
     );

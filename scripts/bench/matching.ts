@@ -1,10 +1,11 @@
 import { startSimulator } from '../../src/index.js';
 import { getOrCreate } from '../../src/util/collections.js';
+import { formatNumber } from '../../src/util/format.js';
 import { seededRandom } from '../../src/util/random.js';
 import { CLI } from '../paths.js';
 import { loadMatchingSet, type MatchingSet, matchingSets, measureRecall } from './matching-sets.js';
 import { answerAs, type Judge } from './matching-stand-in.js';
-import { formatInteger, formatPercent, printResult } from './output.js';
+import { formatPercent, printResult } from './output.js';
 import { parseJsonLines, toJsonLines } from './programs/json-lines.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -75,8 +76,8 @@ async function scoreDedupe(workspace: Workspace, records: LabelledRecord[], judg
     const correct = countPairs(rows.map(({ cluster, entity }) => `${cluster} ${entity}`));
     const precision = formatPercent(correct / countPairs(rows.map(({ cluster }) => cluster)));
     const recall = formatPercent(correct / countPairs(rows.map(({ entity }) => entity)));
-    const calls = formatInteger(JSON.parse(stdout).calls.paid);
-    return `precision ${precision}, recall ${recall}; ${calls} calls for ${formatInteger(rows.length)} records`;
+    const calls = formatNumber(JSON.parse(stdout).calls.paid);
+    return `precision ${precision}, recall ${recall}; ${calls} calls for ${formatNumber(rows.length)} records`;
   } finally {
     await simulator.close();
   }

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { Redis } from 'ioredis';
-import { formatInteger, printResult } from './output.js';
+import { formatNumber } from '../../src/util/format.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -22,8 +23,8 @@ async function measureRun(workspace: Workspace, backend: string, records: number
   const { seconds, receipt } = await workspace.timeRun({ flags });
   const bytesPerRecord = statSync(workspace.path('.rowmill/store.db')).size / records;
   printResult(
-    `${formatInteger(receipt.records.succeeded)} records, ${backend}`,
-    `${formatInteger(seconds)} s; ${workspace.takeUsageSummary(records)}; ${formatInteger(bytesPerRecord)} bytes stored a record`,
+    `${formatNumber(receipt.records.succeeded)} records, ${backend}`,
+    `${formatNumber(seconds)} s; ${workspace.takeUsageSummary(records)}; ${formatNumber(bytesPerRecord)} bytes stored a record`,
   );
   if (backend === 'bullmq') await printRedisUsage(workspace.redisUrl, records);
 }
@@ -35,6 +36,6 @@ async function printRedisUsage(url: string, records: number): Promise<void> {
   const microseconds = ((readField('used_cpu_sys') + readField('used_cpu_user')) * 1e6) / records;
   printResult(
     '  Redis',
-    `${(readField('used_memory_peak') / 1e6).toFixed(1)} MB at its peak; ${formatInteger(microseconds)} µs a record`,
+    `${(readField('used_memory_peak') / 1e6).toFixed(1)} MB at its peak; ${formatNumber(microseconds)} µs a record`,
   );
 }

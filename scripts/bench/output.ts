@@ -3,11 +3,6 @@ export function printResult(label: string, text: string): void {
   console.log(`  ${label.padEnd(52)} ${text}`);
 }
 
-/** Formats 1234.5 as `1,235`. */
-export function formatInteger(value: number): string {
-  return Math.round(value).toLocaleString('en-US');
-}
-
 /** Formats 0.123 as `12.3%`. */
 export function formatPercent(share: number, decimals = 1): string {
   return `${(share * 100).toFixed(decimals)}%`;

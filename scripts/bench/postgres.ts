@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import type { Receipt } from '../../src/index.js';
+import { formatNumber } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
 import { type PostgresServer, startPostgres } from '../postgres-server.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -36,7 +37,7 @@ async function measureAtSize(workspace: Workspace, server: PostgresServer, count
     const growth = statSync(workspace.path('.rowmill/store.db')).size - storeBytes;
     storeBytes += growth;
     printResult(
-      `${formatInteger(count)} rows: ${name}`,
+      `${formatNumber(count)} rows: ${name}`,
       `${seconds.toFixed(1)} s; ${workspace.takeUsageSummary(count)}; the store grew by ${(growth / 1e6).toFixed(1)} MB`,
     );
   }

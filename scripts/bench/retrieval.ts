@@ -1,10 +1,11 @@
 import { stringify } from 'yaml';
 import { startSimulator } from '../../src/index.js';
+import { formatNumber } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
 import { median } from '../statistics.js';
 import { compileProgram } from './compile.js';
 import { readGlosses } from './glosses.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { toJsonLines } from './programs/json-lines.js';
 import type { SearchTimes } from './programs/time-search.js';
 import { readCount } from './settings.js';
@@ -30,8 +31,8 @@ async function measureIndex(workspace: Workspace, maxDocuments: number): Promise
     const indexCommand = [CLI, 'index', 'pipeline.yaml', 'docs.jsonl', '--text', '{{ word }}: {{ gloss }}'];
     const { seconds } = await workspace.timeNode(indexCommand, simulator.env);
     printResult(
-      `indexing ${formatInteger(documents.length)} glosses`,
-      `${formatInteger(documents.length / seconds)} documents/s; ${workspace.takeUsageSummary()}`,
+      `indexing ${formatNumber(documents.length)} glosses`,
+      `${formatNumber(documents.length / seconds)} documents/s; ${workspace.takeUsageSummary()}`,
     );
     await workspace.timeNode([CLI, 'search', 'pipeline.yaml', 'a small songbird', '--mode', 'hybrid'], simulator.env);
     printResult('one hybrid search from the command line', workspace.takeUsageSummary());

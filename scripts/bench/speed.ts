@@ -2,10 +2,11 @@ import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { formatNumber } from '../../src/util/format.js';
 import { median } from '../statistics.js';
 import { type Build, formatComparison, orderBuilds } from './compare-builds.js';
 import { compileProgram } from './compile.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -110,6 +111,6 @@ function printRatio(label: string, rates: readonly number[], referenceRates: rea
   const reference = median(referenceRates);
   printResult(
     label,
-    `${(rate / reference).toFixed(2)}× (${formatInteger(rate)} against ${formatInteger(reference)} records/s)`,
+    `${(rate / reference).toFixed(2)}× (${formatNumber(rate)} against ${formatNumber(reference)} records/s)`,
   );
 }

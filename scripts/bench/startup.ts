@@ -1,6 +1,7 @@
+import { formatNumber } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
 import { median } from '../statistics.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { withWorkspace } from './workspace.js';
 
 const ROUNDS = 5;
@@ -21,7 +22,7 @@ export function measureStartup(): Promise<void> {
         workspace.clearState();
         seconds.push((await timeCommand()).seconds);
       }
-      printResult(label, `${formatInteger(median(seconds) * 1000)} ms`);
+      printResult(label, `${formatNumber(median(seconds) * 1000)} ms`);
     }
   });
 }

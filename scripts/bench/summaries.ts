@@ -1,7 +1,7 @@
 import type { Receipt } from '../../src/reports/receipt.js';
-import { formatPercent } from '../../src/util/format.js';
+import { formatNumber, formatPercent } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { readCount } from './settings.js';
 import { type Workspace, withWorkspace } from './workspace.js';
 
@@ -23,8 +23,8 @@ async function measureSize(workspace: Workspace, command: string[], records: num
   await workspace.startRecordingUsage();
   const { seconds, receipt } = await simulate(workspace, command);
   printResult(
-    `${command[0]}, ${formatInteger(receipt.records.succeeded)} records`,
-    `${formatInteger(seconds)} s; ${formatInteger(receipt.calls.paid)} calls; ${workspace.takeUsageSummary()}`,
+    `${command[0]}, ${formatNumber(receipt.records.succeeded)} records`,
+    `${formatNumber(seconds)} s; ${formatNumber(receipt.calls.paid)} calls; ${workspace.takeUsageSummary()}`,
   );
 }
 
@@ -40,7 +40,7 @@ async function measureGrowth(workspace: Workspace, records: number): Promise<voi
   const atStart = await measureCost(0, added + records);
   const atEnd = await measureCost(added, lines.length);
   printResult(
-    `1% more than ${formatInteger(records)} records`,
+    `1% more than ${formatNumber(records)} records`,
     `${formatPercent(atStart / first)} of the first run's cost at the start, ${formatPercent(atEnd / first)} at the end`,
   );
 }

@@ -1,7 +1,8 @@
 import { stringify } from 'yaml';
 import { startSimulator } from '../../src/index.js';
+import { formatNumber } from '../../src/util/format.js';
 import { type Gloss, readGlosses } from './glosses.js';
-import { formatInteger, printResult } from './output.js';
+import { printResult } from './output.js';
 import { parseJsonLines, toJsonLines } from './programs/json-lines.js';
 import { readCount } from './settings.js';
 import { withWorkspace } from './workspace.js';
@@ -55,12 +56,12 @@ export function measureWordnet(): Promise<void> {
     };
     if (!records.every(hasCompleteRow)) throw new Error('The output does not match the input.');
     printResult(
-      `${formatInteger(rows.length)} glosses, all in order`,
-      `${formatInteger(seconds)} s; ${workspace.takeUsageSummary()}`,
+      `${formatNumber(rows.length)} glosses, all in order`,
+      `${formatNumber(seconds)} s; ${workspace.takeUsageSummary()}`,
     );
     printResult(
       'calls',
-      `${formatInteger(receipt.calls.paid)} paid, ${formatInteger(receipt.calls.reused)} reused; the simulator billed ${formatInteger(simulator.bill().billed)}`,
+      `${formatNumber(receipt.calls.paid)} paid, ${formatNumber(receipt.calls.reused)} reused; the simulator billed ${formatNumber(simulator.bill().billed)}`,
     );
     printResult(
       'simulated cost',

@@ -7,10 +7,10 @@ import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
 import type { Receipt } from '../../src/index.js';
 import type { PerMinute } from '../../src/providers/usage.js';
+import { formatNumber } from '../../src/util/format.js';
 import { CLI } from '../paths.js';
 import { startRedis } from '../redis-server.js';
 import { compileProgram } from './compile.js';
-import { formatInteger } from './output.js';
 import { parseJsonLines, toJsonLines } from './programs/json-lines.js';
 import type { ProcessUsage } from './programs/record-usage.js';
 import { type Review, SCHEMA, SYSTEM } from './programs/task.js';
@@ -158,8 +158,8 @@ export class Workspace {
     const usages = parseJsonLines<ProcessUsage>(this.read(USAGE_FILE));
     this.write(USAGE_FILE, '');
     const summaries = usages.map(({ role, peakMegabytes, cpuMicroseconds }) => {
-      const cpu = records ? ` and ${formatInteger(cpuMicroseconds / records)} µs a record` : '';
-      return `${role} ${formatInteger(peakMegabytes)} MB${cpu}`;
+      const cpu = records ? ` and ${formatNumber(cpuMicroseconds / records)} µs a record` : '';
+      return `${role} ${formatNumber(peakMegabytes)} MB${cpu}`;
     });
     return summaries.join(', ');
   }

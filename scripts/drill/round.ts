@@ -1,4 +1,5 @@
 import { readdirSync, writeFileSync } from 'node:fs';
+import { exitCodes } from '../../src/cli/exit-codes.js';
 import { type Receipt, startSimulator } from '../../src/index.js';
 import type { Bill } from '../../src/simulator/bill.js';
 import {
@@ -16,7 +17,6 @@ import { CODE_STEP_CRASH } from './faults/code.js';
 import { boundForWorker } from './faults/fault.js';
 import type { Plan, ScheduledFault } from './plan.js';
 
-const EXIT_CODE_PAUSED = 4;
 const STUCK_AFTER_MS = 60_000;
 const ROUND_TIMEOUT_MS = 10 * 60_000;
 /**
@@ -167,7 +167,7 @@ class Round {
 
   /** If `exit` is the run's first pause, checks the spend, resumes the run with the raised budget, and returns true. */
   private async resumeAfterBudgetPause(exit: ProcessExit): Promise<boolean> {
-    if (exit.code !== EXIT_CODE_PAUSED || this.budgetShareAtPause) return false;
+    if (exit.code !== exitCodes.paused || this.budgetShareAtPause) return false;
     const { cluster } = this;
     const receipt: Receipt = JSON.parse(exit.stdout);
     const bill = await cluster.provider.waitForBill();

@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { logNormal, simulateEstimates } from '../../scripts/estimate-simulation.js';
-import { Scenario } from '../../src/estimate/scenario.js';
-import { buildStratum } from '../../src/estimate/strata.js';
 import { estimate, startWorker } from '../../src/index.js';
 import { seededRandom } from '../../src/util/random.js';
 import { judged, receiver } from '../support/judging.js';
@@ -25,10 +23,7 @@ function expectHeld({ low, high }, usd) {
 }
 
 it('a pilot of 200 lands within 10%, and its range holds the truth, in 90 of 100 seeds', () => {
-  const { near, held, width } = simulateEstimates(
-    { stratumOf: buildStratum, Scenario, seededRandom },
-    { records: 2000 },
-  );
+  const { near, held, width } = simulateEstimates({ records: 2000 });
   expect(near).toBeGreaterThanOrEqual(95);
   expect(held).toBeGreaterThanOrEqual(90);
   expect(width).toBeLessThan(0.1);

@@ -6,7 +6,7 @@ import { computeLabelMetrics } from '../../src/util/label-metrics.js';
 import { binomialAtMost, wilsonInterval } from '../../src/util/statistics.js';
 
 describe.each([200, 2000])('the gate, with %i verdicts after the first sample', (drift) => {
-  const simulate = (before, after) => simulateGate(BreachDetector, { drift, before, after });
+  const simulate = (before, after) => simulateGate({ drift, before, after });
 
   it('stops a true rate of 0.6 within 60 verdicts', () => expect(simulate(0.6).median).toBeLessThanOrEqual(60));
   it('rarely stops a run at the threshold', () => expect(simulate(0.85).stopped).toBeLessThanOrEqual(0.05));
