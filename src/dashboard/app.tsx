@@ -30,22 +30,24 @@ interface PageMatch {
 function matchPage(hash: string, site: SiteView | undefined): PageMatch {
   const [path = '', queryString] = hash.slice(1).split('?');
   const query = Object.fromEntries(new URLSearchParams(queryString));
-  const [section, runId, tab, line] = path.split('/').slice(1);
+  const [section, runId, ...runPath] = path.split('/').slice(1);
 
   if (section === 'queues') return { section: 'Queues', page: <QueuesPage /> };
   if (section === 'evaluations') return { section: 'Evaluations', page: <EvaluationsPage /> };
   if (section === 'spend') return { section: 'Spend', page: <SpendPage days={query.days} /> };
   if (!runId || !RUN_ID.test(runId))
     return { section: 'Runs', page: <RunListPage site={site} before={query.before} /> };
-  // A key makes Preact build the page anew for another run, so that no chart or draft answer carries over.
-  if (!tab) return { section: 'Runs', page: <RunOverviewPage key={runId} runId={runId} /> };
-  if (tab === 'results') return { section: 'Runs', page: <ResultsPage key={runId} runId={runId} /> };
-  if (tab === 'compare')
-    return { section: 'Runs', page: <ComparePage key={runId} runId={runId} otherId={query.with} /> };
-  if (tab === 'review')
-    return { section: 'Runs', page: <ReviewPage key={runId} runId={runId} showsAnswers={line === 'answers'} /> };
-  if (line) return { section: 'Runs', page: <RecordDetailPage runId={runId} line={Number(line)} /> };
-  return { section: 'Runs', page: <RecordListPage key={runId} runId={runId} query={query} /> };
+  return { section: 'Runs', page: matchRunPage(runId, runPath, query) };
+}
+
+/** Each page has a key, so that Preact builds it anew for another run, and no chart or draft answer carries over. */
+function matchRunPage(runId: string, [tab, item]: string[], query: Record<string, string>): JSX.Element {
+  if (!tab) return <RunOverviewPage key={runId} runId={runId} />;
+  if (tab === 'results') return <ResultsPage key={runId} runId={runId} />;
+  if (tab === 'compare') return <ComparePage key={runId} runId={runId} otherId={query.with} />;
+  if (tab === 'review') return <ReviewPage key={runId} runId={runId} showsAnswers={item === 'answers'} />;
+  if (item) return <RecordDetailPage key={runId} runId={runId} line={Number(item)} />;
+  return <RecordListPage key={runId} runId={runId} query={query} />;
 }
 
 function App(): JSX.Element {

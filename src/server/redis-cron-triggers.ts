@@ -26,7 +26,7 @@ export async function openRedisCronTriggers(options: RedisOptions, onFire: FireH
   const connection = await openRedis(options);
   const { prefix, logger } = options;
   const policy = await fetchEvictionPolicy(connection);
-  /** The key of a Redis hash from each pipeline's name to the time when its trigger last fired. */
+  /** A Redis hash from each pipeline's name to when its trigger last fired. The key is named as in the first release. */
   const lastFiredKey = `${prefix}:schedules-rang`;
   const triggers = new Map<string, Trigger>();
 

@@ -10,7 +10,7 @@ const MAX_BYTES = 64 * 1024 * 1024;
 const EVENT_BYTES = 512;
 /** The listener gets events for this long before the rest of the process gets a turn. */
 const SLICE_MS = 10;
-const MAX_REST_MS = 500;
+const MAX_PAUSE_MS = 500;
 /** Even with `drainSeconds: 0`, a listener that keeps up gets the last events. */
 const MIN_CLOSE_MS = 1000;
 
@@ -83,8 +83,8 @@ export class EventQueue {
         const blockedMs = performance.now() - calledAt;
         await delivered;
         if (performance.now() - sliceStart < SLICE_MS) continue;
-        // A listener that blocks the thread then rests for as long, so that calls and heartbeats get half of the time.
-        await (blockedMs > SLICE_MS ? sleep(Math.min(blockedMs, MAX_REST_MS)) : nextTurn());
+        // After a listener has blocked the thread, delivery pauses for as long, so that calls and heartbeats get half of the time.
+        await (blockedMs > SLICE_MS ? sleep(Math.min(blockedMs, MAX_PAUSE_MS)) : nextTurn());
         sliceStart = performance.now();
       }
     }

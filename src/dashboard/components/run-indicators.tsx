@@ -61,7 +61,7 @@ export function BudgetBar({ receipt: { cost_usd, uncertain_usd, budget_usd } }: 
 export function VerdictBadge({ receipt: { eval: evaluation, status } }: ReceiptProps): JSX.Element {
   if (!evaluation) return <span class="faint">–</span>;
   if (evaluation.pass_rate === null) return <span class="faint">not yet</span>;
-  // With no least pass rate, any result passes, and a green badge would say more than is known.
+  // With no minimum pass rate, any result passes, and a green badge would say more than is known.
   const verdict = evaluation.verdict === 'pass' && evaluation.min_pass_rate === 0 ? 'measured' : evaluation.verdict;
   const cause = findHiddenCause(evaluation);
   const broke = verdict === 'pass' && evaluation.baseline?.broke.length;

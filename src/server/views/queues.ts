@@ -6,7 +6,7 @@ import { isLive } from '../../reports/receipt.js';
 import { type LiveStatus, loadLiveStatus, type ModelActivity } from '../../store/live-status.js';
 import { loadUnfinishedRuns, pendingOf, type Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
-import { settlesWithin } from '../../util/timing.js';
+import { fetchQueueState } from '../../telemetry/queue-state.js';
 
 /** A Redis that takes longer to answer is shown as down. */
 const REDIS_TIMEOUT_MS = 250;
@@ -87,23 +87,15 @@ function loadLiveRuns(store: Store): LiveRun[] {
   });
 }
 
-/** Returns undefined if Redis is down, fails or answers too slowly. */
 async function fetchRedisSnapshot(backend: Backend): Promise<BackendSnapshot | undefined> {
-  // A command waits until Redis is back, so commands sent during an outage would pile up.
-  if (!backend.isConnected) return undefined;
-  const snapshot = queryRedis(backend).catch(() => undefined);
-  return (await settlesWithin(snapshot, REDIS_TIMEOUT_MS)) ? snapshot : undefined;
-}
-
-async function queryRedis(backend: Backend): Promise<BackendSnapshot> {
-  const [enrichJobs, evalJobs, workers] = await Promise.all([
-    backend.queues.enrich.counts(),
-    backend.queues.eval.counts(),
-    backend.workers.list(MAX_WORKER_SILENCE_MS),
-  ]);
+  const state = await fetchQueueState(backend, {
+    timeoutMs: REDIS_TIMEOUT_MS,
+    maxWorkerSilenceMs: MAX_WORKER_SILENCE_MS,
+  });
+  if (!state) return undefined;
   return {
-    jobs: { enrich: enrichJobs, eval: evalJobs },
-    workers: workers.map(({ silentMs, ...worker }) => ({ ...worker, silent_ms: silentMs })),
+    jobs: state.jobs,
+    workers: state.workers.map(({ silentMs, ...worker }) => ({ ...worker, silent_ms: silentMs })),
   };
 }
 

@@ -1,8 +1,11 @@
 import type { ComponentChildren, JSX } from 'preact';
+import type { Receipt } from '../../../reports/receipt.js';
 import { Badge } from '../../components/badge.js';
 import { LocalTime } from '../../components/local-time.js';
 import { type ReceiptProps, RunStatusBadge } from '../../components/run-indicators.js';
+import { WhenLoaded } from '../../components/when-loaded.js';
 import { toFileNames } from '../../page-text.js';
+import { usePolling } from '../../use-polling.js';
 import { RunActions } from './actions.js';
 
 const tabPaths = { Overview: '', Results: '/results', Records: '/records', Compare: '/compare', Review: '/review' };
@@ -10,6 +13,25 @@ const tabPaths = { Overview: '', Results: '/results', Records: '/records', Compa
 interface RunLayoutProps extends ReceiptProps {
   activeTab: keyof typeof tabPaths;
   children: ComponentChildren;
+}
+
+interface PolledRunLayoutProps extends Pick<RunLayoutProps, 'activeTab'> {
+  runId: string;
+  children(receipt: Receipt): ComponentChildren;
+}
+
+/** A `RunLayout` that polls the receipt itself, for a page whose own data does not include it. */
+export function PolledRunLayout({ runId, activeTab, children }: PolledRunLayoutProps): JSX.Element {
+  const polled = usePolling<Receipt>(`/runs/${runId}`);
+  return (
+    <WhenLoaded polled={polled}>
+      {(receipt) => (
+        <RunLayout receipt={receipt} activeTab={activeTab}>
+          {children(receipt)}
+        </RunLayout>
+      )}
+    </WhenLoaded>
+  );
 }
 
 /** Puts a run's title, buttons and tabs above the content of one of its pages. */

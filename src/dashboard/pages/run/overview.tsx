@@ -40,7 +40,7 @@ function OverviewContent({ overview }: OverviewProps): JSX.Element {
       <RunCharts overview={overview} />
       <WavesCard receipt={receipt} />
       {receipt.stages ? (
-        <StagesCard stages={receipt.stages} areAll={receipt.status === 'completed'} />
+        <StagesCard stages={receipt.stages} isComplete={receipt.status === 'completed'} />
       ) : (
         <Card title="Steps" aside="calls, mean latency and cost">
           <StepGraph steps={steps} edges={edges} />

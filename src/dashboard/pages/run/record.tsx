@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import type { Inspection } from '../../../commands/inspect.js';
-import type { Receipt } from '../../../reports/receipt.js';
 import type { InspectedCall } from '../../../reports/replay-gate.js';
 import type { LedgerAttempt } from '../../../store/ledger-reports.js';
 import { formatDollars, formatDollarsOrUnknown, formatNumber, shorten } from '../../../util/format.js';
@@ -11,7 +10,7 @@ import { Table } from '../../components/table.js';
 import { WhenLoaded } from '../../components/when-loaded.js';
 import { describeCause } from '../../page-text.js';
 import { usePolling } from '../../use-polling.js';
-import { RunLayout } from './layout.js';
+import { PolledRunLayout } from './layout.js';
 
 /** An image or a PDF may be a data URL of several megabytes. */
 const MAX_URL_LENGTH = 200;
@@ -19,15 +18,12 @@ const MAX_URL_LENGTH = 200;
 /** The page at `#/runs/ID/records/LINE`, with one record's input and output, and every call that it made. */
 export function RecordDetailPage({ runId, line }: { runId: string; line: number }): JSX.Element {
   const polledInspection = usePolling<Inspection>(`/runs/${runId}/records/${line}`);
-  const polledReceipt = usePolling<Receipt>(`/runs/${runId}`);
   return (
-    <WhenLoaded polled={polledReceipt}>
-      {(receipt) => (
-        <RunLayout receipt={receipt} activeTab="Records">
-          <WhenLoaded polled={polledInspection}>{(inspection) => <RecordDetails inspection={inspection} />}</WhenLoaded>
-        </RunLayout>
+    <PolledRunLayout runId={runId} activeTab="Records">
+      {() => (
+        <WhenLoaded polled={polledInspection}>{(inspection) => <RecordDetails inspection={inspection} />}</WhenLoaded>
       )}
-    </WhenLoaded>
+    </PolledRunLayout>
   );
 }
 

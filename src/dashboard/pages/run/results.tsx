@@ -10,9 +10,8 @@ import { Card, EmptyState } from '../../components/cards.js';
 import { LabelText } from '../../components/label-text.js';
 import { PartialNote } from '../../components/partial-note.js';
 import { WhenLoaded } from '../../components/when-loaded.js';
-import { usePolling } from '../../use-polling.js';
 import { useScan } from '../../use-scan.js';
-import { RunLayout } from './layout.js';
+import { PolledRunLayout } from './layout.js';
 import { buildRecordsHref } from './records/query.js';
 
 const LABELS_IN_VIEW = 8;
@@ -20,15 +19,12 @@ const LABELS_IN_VIEW = 8;
 /** The page at `#/runs/ID/results`, with a chart for each output field. Each bar opens its records. */
 export function ResultsPage({ runId }: { runId: string }): JSX.Element {
   const polledResults = useScan<RunResults>(`/runs/${runId}/results`);
-  const polledReceipt = usePolling<Receipt>(`/runs/${runId}`);
   return (
-    <WhenLoaded polled={polledReceipt}>
+    <PolledRunLayout runId={runId} activeTab="Results">
       {(receipt) => (
-        <RunLayout receipt={receipt} activeTab="Results">
-          <WhenLoaded polled={polledResults}>{(results) => <Results receipt={receipt} results={results} />}</WhenLoaded>
-        </RunLayout>
+        <WhenLoaded polled={polledResults}>{(results) => <Results receipt={receipt} results={results} />}</WhenLoaded>
       )}
-    </WhenLoaded>
+    </PolledRunLayout>
   );
 }
 

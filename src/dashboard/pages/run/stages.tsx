@@ -6,9 +6,9 @@ import { Card } from '../../components/cards.js';
 import { Table } from '../../components/table.js';
 
 /** Stands in for the graph of steps in a run that works across records. Each stage links to a page of its own. */
-export function StagesCard({ stages, areAll }: { stages: StageReport[]; areAll: boolean }): JSX.Element {
+export function StagesCard({ stages, isComplete }: { stages: StageReport[]; isComplete: boolean }): JSX.Element {
   return (
-    <Card title="Stages" aside={!areAll && 'so far'}>
+    <Card title="Stages" aside={!isComplete && 'so far'}>
       <Table
         rows={stages}
         getKey={({ name }) => name}

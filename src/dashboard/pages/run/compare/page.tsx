@@ -9,7 +9,7 @@ import { formatLocalTime } from '../../../components/local-time.js';
 import { WhenLoaded } from '../../../components/when-loaded.js';
 import { usePolling } from '../../../use-polling.js';
 import { useScan } from '../../../use-scan.js';
-import { RunLayout } from '../layout.js';
+import { PolledRunLayout } from '../layout.js';
 import { Differences } from './differences.js';
 
 interface ComparePageProps {
@@ -21,29 +21,23 @@ interface ComparePageProps {
 /** The page at `#/runs/ID/compare?with=ID`, which shows how the results changed from the earlier run to the later. */
 export function ComparePage({ runId, otherId }: ComparePageProps): JSX.Element {
   const polledOthers = usePolling<{ runs: OtherRun[] }>(`/runs/${runId}/others`);
-  const polledReceipt = usePolling<Receipt>(`/runs/${runId}`);
   return (
-    <WhenLoaded polled={polledReceipt}>
+    <PolledRunLayout runId={runId} activeTab="Compare">
       {(receipt) => (
-        <RunLayout receipt={receipt} activeTab="Compare">
-          <WhenLoaded polled={polledOthers}>
-            {({ runs }) => <RunChoice receipt={receipt} others={runs} otherId={otherId} />}
-          </WhenLoaded>
-        </RunLayout>
+        <WhenLoaded polled={polledOthers}>
+          {({ runs }) => <RunChoice receipt={receipt} others={runs} otherId={otherId} />}
+        </WhenLoaded>
       )}
-    </WhenLoaded>
+    </PolledRunLayout>
   );
 }
 
-function RunChoice({
-  receipt,
-  others,
-  otherId,
-}: {
+interface RunChoiceProps extends Pick<ComparePageProps, 'otherId'> {
   receipt: Receipt;
   others: OtherRun[];
-  otherId?: string;
-}): JSX.Element {
+}
+
+function RunChoice({ receipt, others, otherId }: RunChoiceProps): JSX.Element {
   const { run_id, pipeline, simulated } = receipt;
   const other = otherId
     ? others.find((run) => run.run_id === otherId)

@@ -1,15 +1,13 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
-import type { Receipt } from '../../../../reports/receipt.js';
 import type { RecordPage } from '../../../../server/scans/records.js';
 import type { Scanned } from '../../../../server/scans/scan-pool.js';
 import { formatNumber } from '../../../../util/format.js';
 import { EmptyState } from '../../../components/cards.js';
 import { PartialNote } from '../../../components/partial-note.js';
 import { WhenLoaded } from '../../../components/when-loaded.js';
-import { usePolling } from '../../../use-polling.js';
 import { useScan } from '../../../use-scan.js';
-import { RunLayout } from '../layout.js';
+import { PolledRunLayout } from '../layout.js';
 import { RecordFilters } from './filters.js';
 import { buildRecordsApiPath, buildRecordsHref, type RecordListQuery } from './query.js';
 import { RecordTable } from './table.js';
@@ -22,21 +20,20 @@ interface RecordListProps {
 /** The page at `#/runs/ID/records`, which lists and filters a run's records. */
 export function RecordListPage({ runId, query }: RecordListProps): JSX.Element {
   const polledPage = useScan<RecordPage>(buildRecordsApiPath(runId, query));
-  const polledReceipt = usePolling<Receipt>(`/runs/${runId}`);
   // The key's input must stay, with its focus, while the next page loads.
   const keyField = useRef<string | null>(null);
   if (polledPage.data) keyField.current = polledPage.data.key_field;
   return (
-    <WhenLoaded polled={polledReceipt}>
-      {(receipt) => (
-        <RunLayout receipt={receipt} activeTab="Records">
+    <PolledRunLayout runId={runId} activeTab="Records">
+      {() => (
+        <>
           <RecordFilters runId={runId} query={query} keyField={keyField.current} />
           <WhenLoaded polled={polledPage}>
             {(page) => <RecordList runId={runId} query={query} page={page} />}
           </WhenLoaded>
-        </RunLayout>
+        </>
       )}
-    </WhenLoaded>
+    </PolledRunLayout>
   );
 }
 
