@@ -14,6 +14,8 @@ import { BatchRunner, MAX_BATCH } from './runner.js';
 
 const LOOP_EVERY_MS = 250;
 const DEFAULT_POLL_SECONDS = 30;
+/** A simulated batch is done after two polls, so the default would keep even a small trial waiting for a minute. */
+const SIMULATED_POLL_SECONDS = 1;
 /** A cancelled batch ends soon, and the deadline is near, so it is polled more often. */
 const POLL_CANCELLED_MS = 2000;
 /** When the producer stops, a request to the batch API that is under way gets this long to end. */
@@ -99,7 +101,8 @@ export class BatchScheduler {
   }
 
   private get pollMs(): number {
-    const chosenMs = (this.context.run.settings.pollSeconds ?? DEFAULT_POLL_SECONDS) * 1000;
+    const { pollSeconds, simulated } = this.context.run.settings;
+    const chosenMs = (pollSeconds ?? (simulated ? SIMULATED_POLL_SECONDS : DEFAULT_POLL_SECONDS)) * 1000;
     return this.isLate ? Math.min(chosenMs, POLL_CANCELLED_MS) : chosenMs;
   }
 
