@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, inject, it } from 'vitest';
 import { PASSWORD, type PostgresServer, startPostgres } from '../../scripts/postgres-server.js';
-import { type Simulator, startSimulator } from '../../src/index.js';
+import { type RunningSimulator, startSimulator } from '../../src/index.js';
 import { follow, shows } from './follow.js';
 import { parseSteps, readPage } from './page.js';
 
@@ -14,7 +14,7 @@ it('the tutorial works as written', { timeout: 180_000 }, async () => {
 describe('a recipe works as written, without the others', () => {
   const { setup, sections } = readPage('docs/recipes.md');
   let postgres: PostgresServer;
-  let localModel: Simulator;
+  let localModel: RunningSimulator;
   beforeAll(async () => {
     [postgres, localModel] = await Promise.all([startPostgres('fsync=off'), startSimulator()]);
   });
