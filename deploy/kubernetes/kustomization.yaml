@@ -5,4 +5,4 @@ namespace: rowmill
 resources: [server.yaml, workers.yaml, scaling.yaml, monitoring.yaml]
 images:
   # Point this at the image that you built and pushed.
-  - { name: rowmill, newName: rowmill, newTag: 0.1.0 }
+  - { name: rowmill, newName: rowmill, newTag: 0.2.0 }

@@ -2,7 +2,6 @@ import type { Column } from '../../src/dataset/columns.js';
 import { createCsvWriter } from '../../src/dataset/csv/writer.js';
 import { openOutputStream } from '../../src/dataset/output-stream.js';
 import { writeParquet } from '../../src/dataset/parquet/writer.js';
-import { openSink } from '../../src/dataset/sink.js';
 import { formatNumber } from '../../src/util/format.js';
 import { seededRandom } from '../../src/util/random.js';
 import { pickOne } from '../sampling.js';

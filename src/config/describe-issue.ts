@@ -1,5 +1,5 @@
 // Words zod's validation issues for the author of a pipeline.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { shorten } from '../util/format.js';
 
 const typeDescriptions: Record<string, string> = {

@@ -1,5 +1,5 @@
 // YAML reads a key that has nothing after its colon as null. People leave optional keys so, and mean them to be absent.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isObject, type JsonObject } from '../util/json.js';
 
 /**

@@ -4,7 +4,7 @@
  * fails before any money is spent. Each step type declares its own keys under `steps/`.
  */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy } from '../calls/gate.js';
 import { type ReducerName, reducers } from '../graph/reducers.js';
 import { serviceTiers } from '../providers/usage.js';

@@ -1,5 +1,5 @@
 // Checks the keys of a model that say what is sent beside a request's body: its headers, and where its key comes from.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { HEADER_VALUE_PATTERN } from '../providers/credentials.js';
 import type { modelConfig } from './keys.js';
 import type { YamlNode } from './yaml-node.js';

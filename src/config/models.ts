@@ -1,6 +1,6 @@
 // Turns an entry of a pipeline's `models` into the `Model` that the bundle stores, with its endpoint, limits and price.
 // The order of the keys in these objects is part of the pipeline's hash.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Model } from '../contracts/bundle.js';
 import { type Endpoint, type ModelUse, SIMULATOR_URL } from '../providers/endpoint.js';
 import { findHost, inferProvider, isVendorModel, readBaseUrl } from '../providers/vendors.js';

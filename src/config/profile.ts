@@ -1,5 +1,5 @@
 // The `profile` and `presentation_rules` sections of a pipeline, which hold instructions that its model steps share.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { YamlNode } from './yaml-node.js';
 
 /** The parts of a profile with their headings, in the order in which the model sees them. */

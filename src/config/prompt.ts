@@ -1,5 +1,5 @@
 // Parses a prompt file: optional YAML front matter, then sections that become the messages of a request.
-import { z } from 'zod';
+import * as z from 'zod';
 import { pipelineError } from './pipeline-file.js';
 import { type PromptLine, type Section, splitSections } from './prompt-sections.js';
 import { listPromptWarnings } from './prompt-warnings.js';

@@ -1,6 +1,6 @@
 // A step's prompt, which is either a file that `prompt` names, or the texts of `system` and `user`.
 import { existsSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from './pipeline-file.js';
 import { type Prompt, parsePrompt, type TemplateText } from './prompt.js';
 import type { YamlNode } from './yaml-node.js';

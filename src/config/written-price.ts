@@ -1,5 +1,5 @@
 // A price that a pipeline states: its keys, and the rates that follow from them.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Price, Rates } from '../contracts/price.js';
 import type { ModelUse } from '../providers/endpoint.js';
 import type { ProviderName } from '../providers/vendors.js';

@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { RowmillError } from '../util/errors.js';
 import { isObject, type JsonObject } from '../util/json.js';
 import { formatSuggestion } from '../util/suggest.js';

@@ -1,6 +1,6 @@
 // Converts the zod schemas of a pipeline that is defined in code. A bundle holds only JSON Schema, which is what
 // providers accept and what a worker in another process can check.
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../util/errors.js';
 import { endSentence } from '../util/format.js';
 import type { JsonObject } from '../util/json.js';

@@ -1,6 +1,6 @@
 // Checks what a program passes to the library. Types stop no caller in plain JavaScript, and no options that are built
 // in a variable, so a misspelt budget would otherwise be no budget at all.
-import { z } from 'zod';
+import * as z from 'zod';
 import { removePasswords } from '../dataset/postgres/address.js';
 import { RowmillError } from '../util/errors.js';
 import { shorten } from '../util/format.js';

@@ -1,6 +1,6 @@
 // The kinds of value that options take. Each schema's error is a phrase that completes "must be". These say only what
 // the types say: a range, such as that of a budget, is checked where the option is used, for the command line too.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isObject } from '../util/json.js';
 
 export const text = z.string('text');

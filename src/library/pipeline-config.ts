@@ -1,6 +1,6 @@
 // The type of the object that `definePipeline` takes. It is derived from the schemas that check a YAML file, so a new key
 // appears here without a change. Only a new type of step or check has to be added to the two lists.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { CodeStep } from '../calls/user-code/function-call.js';
 import type { pipelineConfig, stepKeys } from '../config/keys.js';
 import type { presentationConfig, profileConfig } from '../config/profile.js';

@@ -1,6 +1,6 @@
 // The schemas of the options that several library functions take.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ModelChoiceOptions } from '../commands/choose-model.js';
 import type { RunOptions } from '../commands/run.js';
 import type { Listeners } from '../contracts/listeners.js';

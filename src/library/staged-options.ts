@@ -1,6 +1,6 @@
 // What the library functions that work across records share.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import type { StagedOptions } from '../commands/staged/command.js';
 import type { StagedEstimate } from '../commands/staged/estimate.js';
 import type { Receipt } from '../reports/receipt.js';

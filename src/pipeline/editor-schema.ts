@@ -1,6 +1,6 @@
 // Builds the JSON Schema that editors use to complete and check `pipeline.config.yaml`. It is derived from the zod
 // schemas that the loader uses, so a new key or step type appears in it without a change here.
-import { z } from 'zod';
+import * as z from 'zod';
 import { pipelineConfig, retryConfig, stepKeys } from '../config/keys.js';
 import { presentationConfig, profileConfig } from '../config/profile.js';
 import { mcpServerKeys, toolKeys } from '../steps/agent/toolbox.js';

@@ -1,5 +1,5 @@
 // The `eval_config` section of a pipeline, which says how its outputs are judged.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { YamlNode } from '../config/yaml-node.js';
 import { efforts } from '../providers/chat/types.js';
 import { judgeInputsConfig, passThreshold } from '../steps/checks/judge.js';

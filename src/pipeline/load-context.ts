@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { modelConfig, pipelineConfig } from '../config/keys.js';
 import { resolveModel } from '../config/models.js';
 import { pipelineError, readText } from '../config/pipeline-file.js';

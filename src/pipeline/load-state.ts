@@ -1,5 +1,5 @@
 // Loads the `state` of a list of steps, and checks how each step writes to it.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { stateConfig } from '../config/keys.js';
 import { type Scope, toVariableName } from '../config/scope.js';
 import type { YamlNode } from '../config/yaml-node.js';

@@ -1,5 +1,5 @@
 // Loads one step. This file handles the keys that all steps share, and leaves the others to the step's type.
-import { z } from 'zod';
+import * as z from 'zod';
 import { stepKeys } from '../config/keys.js';
 import type { Scope } from '../config/scope.js';
 import { findExpressionReads } from '../config/variable-reads.js';

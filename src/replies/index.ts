@@ -15,12 +15,7 @@ import { endSentence } from '../util/format.js';
 import type { JsonObject } from '../util/json.js';
 import { acceptSchema } from './json-schema/accept.js';
 import { createReplyReader, type Reading } from './read-reply.js';
-import {
-  type CallReading,
-  createToolCallReader,
-  type Tool,
-  type ToolCall,
-} from './tool-calls.js';
+import { type CallReading, createToolCallReader, type Tool, type ToolCall } from './tool-calls.js';
 
 export { type CallReading, type Reading, replyReader, type Tool, type ToolCall, toolCallReader };
 

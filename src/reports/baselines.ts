@@ -1,6 +1,6 @@
 // A baseline is an earlier evaluation of test cases, with which a new one is compared.
 import { existsSync, readFileSync } from 'node:fs';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Baseline } from '../contracts/evaluation.js';
 import { sharesCases } from '../evals/baseline-comparison.js';
 import type { Contender } from '../evals/contenders.js';

@@ -1,7 +1,7 @@
 import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import type { Store } from '../store/store.js';
-import { isLoopback, matchesToken } from '../util/access.js';
+import { hasBearerToken, isLoopback } from '../util/access.js';
 import { respondWithError } from './error-response.js';
 import { createSignInRoutes, isSignedIn, redirectToSignIn } from './sign-in.js';
 
@@ -34,7 +34,7 @@ export function createAccessControl({ token, allowedHosts }: AccessRules, store:
 
   app.route('/', createSignInRoutes(store, token));
   app.use(async (http, next) => {
-    if (hasBearerToken(http, token) || isSignedIn(http, store, token)) return next();
+    if (hasBearerToken(http.req.header('authorization'), token) || isSignedIn(http, store, token)) return next();
     const isPageLoad = http.req.method === 'GET' && http.req.header('accept')?.includes('text/html');
     if (isPageLoad) return redirectToSignIn(http);
     http.header('WWW-Authenticate', 'Bearer');
@@ -61,9 +61,4 @@ function hasAllowedOrigin(http: Context, allowedHosts: readonly string[]): boole
   // A proxy may have rewritten the Host header, but then its public name is among the allowed hosts. Loopback does not
   // count here, because a page on another local port belongs to another program.
   return allowedHosts.includes(origin.hostname) && !isLoopback(origin.hostname);
-}
-
-function hasBearerToken(http: Context, token: string): boolean {
-  const bearer = /^Bearer +(.+)$/i.exec(http.req.header('authorization') ?? '')?.[1];
-  return matchesToken(bearer, token);
 }

@@ -1,6 +1,6 @@
 // The list of step types. To add one, write a `StepType` in a folder of its own, and add it to `stepTypes`. The loader,
 // the compiler and the editor schema all read that list. If a key should imply the type, also add it to `typeByKey`.
-import { z } from 'zod';
+import * as z from 'zod';
 import { stepKeys } from '../config/keys.js';
 import type { YamlNode } from '../config/yaml-node.js';
 import type { StepSpec } from '../contracts/bundle.js';

@@ -2,7 +2,7 @@
 // pipeline's files, and turns the step's YAML into a body of plain JSON. `compile` runs in each worker, and turns that
 // body into a function. `registry.ts` lists the types.
 
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { stages } from '../config/keys.js';
 import type { Scope } from '../config/scope.js';
 import type { YamlNode } from '../config/yaml-node.js';

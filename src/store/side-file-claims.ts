@@ -2,7 +2,7 @@
 // a run, because an export writes side files too, and because a side file outlives a run that is pruned.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { hashText } from '../util/hash.js';
 import { isWithin, resolveLinks } from '../util/paths.js';
 

@@ -1,5 +1,5 @@
 import { createServer, type IncomingMessage } from 'node:http';
-import { matchesToken } from '../util/access.js';
+import { hasBearerToken } from '../util/access.js';
 import { type ListeningServer, listen } from '../util/listen.js';
 import type { Metrics } from './metrics.js';
 
@@ -23,8 +23,7 @@ export function serveMetrics(metrics: Metrics, { host, port, token }: MetricsAdd
   async function respond({ url = '', headers }: IncomingMessage): Promise<MetricsResponse> {
     const [path] = url.split('?');
     if (path === '/healthz') return { status: 200, body: 'ok\n' };
-    const bearer = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
-    if (token && !matchesToken(bearer, token)) {
+    if (token && !hasBearerToken(headers.authorization, token)) {
       const body = 'Send ROWMILL_TOKEN as "Authorization: Bearer TOKEN".\n';
       return { status: 401, body, headers: { 'www-authenticate': 'Bearer' } };
     }

@@ -28,6 +28,11 @@ export function matchesToken(given: string | undefined, token: string): boolean 
   return given !== undefined && timingSafeEqual(sha256(given), sha256(token));
 }
 
+/** Whether the value of an `Authorization` header holds the token. */
+export function hasBearerToken(header: string | undefined, token: string): boolean {
+  return matchesToken(/^Bearer +(.+)$/i.exec(header ?? '')?.[1], token);
+}
+
 function sha256(text: string): Buffer {
   return createHash('sha256').update(text).digest();
 }

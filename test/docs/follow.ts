@@ -1,13 +1,18 @@
 // Takes a page's steps as its reader would, and checks that each command prints what the page shows.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { root, tempDir, until } from '../support/project.js';
 
 /** Stands in for npx, which takes longer to start than most of the commands take to run. */
-const NPX = `npx() { [ "$1" = rowmill ] && shift && exec "${process.execPath}" "${join(root, 'dist/src/cli/main.js')}" "$@"; }`;
+const NPX = `npx() {
+  case $1 in
+    rowmill) exec "${process.execPath}" "${join(root, 'dist/src/cli/main.js')}" "\${@:2}" ;;
+    *) exec "${join(root, 'node_modules/.bin')}/$1" "\${@:2}" ;;
+  esac
+}`;
 
 /** What differs from one run to the next: ids of runs, times, and the ports of the tests' servers. */
 const VARYING = /\b[0-9a-f]{10}\b|\b(\d+ min )?[\d.,]+ m?s\b|(?<=127\.0\.0\.1):\d+/g;
@@ -16,13 +21,17 @@ const VARYING = /\b[0-9a-f]{10}\b|\b(\d+ min )?[\d.,]+ m?s\b|(?<=127\.0\.0\.1):\
 const PROGRESS_LINE = /^.*\d+ of \d+ done, .*$/gm;
 
 /**
- * Follows the steps in a new folder that has the samples, as a clone does. `replacements` maps a text in the page's
+ * Follows the steps in a new folder that has the samples, as a clone does, and can import Rowmill.
+ * `replacements` maps a text in the page's
  * commands and files, such as a server's address, to the one that the test uses.
  */
 export async function follow(steps, { env = {}, replacements = {} } = {}) {
   let cwd = tempDir();
   cpSync(join(root, 'docs/samples'), join(cwd, 'docs/samples'), { recursive: true });
   mkdirSync(join(cwd, 'out'));
+  mkdirSync(join(cwd, 'node_modules'));
+  symlinkSync(root, join(cwd, 'node_modules/rowmill'));
+  symlinkSync(join(root, 'node_modules/zod'), join(cwd, 'node_modules/zod'));
   const replace = (text) => Object.entries(replacements).reduce((all, [from, to]) => all.replaceAll(from, to), text);
 
   for (const step of steps) {

@@ -5,8 +5,8 @@ import { type RunningSimulator, startSimulator } from '../../src/index.js';
 import { follow, shows } from './follow.js';
 import { parseSteps, readPage } from './page.js';
 
-it('the tutorial works as written', { timeout: 180_000 }, async () => {
-  const { setup, sections } = readPage('docs/tutorial.md');
+it.each(['README.md', 'docs/tutorial.md'])('%s works as written', { timeout: 180_000 }, async (page) => {
+  const { setup, sections } = readPage(page);
   const replacements = { 'rowmill serve': 'rowmill serve --port 0' };
   await follow([...setup, ...sections.flatMap(({ steps }) => steps)], { replacements });
 });

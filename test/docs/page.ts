@@ -32,7 +32,7 @@ function parseBlock(textAbove, language, content) {
   if (/<!-- not run: .+ -->$/.test(textAbove)) return [];
   if (language === 'console' && content.startsWith('$ ')) return content.split(/^\$ /m).slice(1).map(parseCommand);
   const file = /(at the end of\s)?`(\S+\.\w+)`:$/.exec(textAbove);
-  if (file && ['yaml', 'json'].includes(language)) return [{ file: file[2], content, append: Boolean(file[1]) }];
+  if (file && ['yaml', 'json', 'ts'].includes(language)) return [{ file: file[2], content, append: Boolean(file[1]) }];
   throw new Error(`This block is not a console session or a file, and is not marked as "not run":\n${content}`);
 }
 

@@ -1,5 +1,5 @@
 // The argument of `context.ask()`, with which a user's code calls a model.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Effort, efforts } from '../../providers/chat/types.js';
 import type { JsonObject } from '../../util/json.js';
 

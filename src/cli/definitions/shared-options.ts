@@ -123,6 +123,6 @@ export function addBatchOptions(command: Command): Command {
   return command
     .optionsGroup(headings.cost)
     .option('--batch', "use the providers' batch APIs, at half the price")
-    .option('--poll <seconds>', 'how often to ask after open batches (default: 30)', parseAmount)
+    .option('--poll <seconds>', 'how often to poll open batches (default: 30, or 1 if simulated)', parseAmount)
     .option('--deadline <time>', 'go live in time to be done by then: 6h, 07:30, or a date and time');
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ReviewDecision } from '../../contracts/protocol.js';
 import { FileSource } from '../../dataset/files/file-source.js';
 import { LABEL, Reviews, type StoredReview } from '../../store/reviews.js';

@@ -1,5 +1,5 @@
 // The list of themes: as a model proposes it, and as a user passes it back.
-import { z } from 'zod';
+import * as z from 'zod';
 import { readText } from '../../config/pipeline-file.js';
 import { findFirstRepeat } from '../../util/collections.js';
 import { messageOf, RowmillError } from '../../util/errors.js';

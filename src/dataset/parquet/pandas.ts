@@ -1,5 +1,5 @@
 import type { FileMetaData } from 'hyparquet';
-import { z } from 'zod';
+import * as z from 'zod';
 import { tryParseObject } from '../../util/json.js';
 import type { Column } from '../columns.js';
 

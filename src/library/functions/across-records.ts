@@ -1,5 +1,5 @@
 // The library functions that answer a question about many records together.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type SummarizeOptions, summarize as summarizeCommand } from '../../commands/summarize/summarize.js';
 import { type ThemesOptions, themes as themesCommand } from '../../commands/themes/themes.js';
 import { either, number, object, text, texts } from '../option-kinds.js';

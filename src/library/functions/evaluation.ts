@@ -1,5 +1,5 @@
 // The library functions that measure and review a pipeline's quality.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type EvalOptions, evaluate as evaluateCommand } from '../../commands/evaluate.js';
 import { listEvaluations as listEvaluationsCommand } from '../../commands/list-evaluations.js';
 import { pinBaseline as pinBaselineCommand } from '../../commands/pin-baseline.js';

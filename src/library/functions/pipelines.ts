@@ -1,5 +1,5 @@
 // The library functions that create a pipeline, check it, estimate its cost and run it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type CheckOptions, check as checkCommand } from '../../commands/check/check.js';
 import { type EnrichOptions, enrich as enrichCommand } from '../../commands/enrich/enrich.js';
 import { type EstimateOptions, estimate as estimateCommand } from '../../commands/estimate.js';

@@ -1,5 +1,5 @@
 // The library functions that read runs and their results from the store.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type CostReport, cost as costCommand } from '../../commands/cost.js';
 import { type CostHistoryOptions, sumCostHistory } from '../../commands/cost-history.js';
 import { type DiffOptions, diff as diffCommand } from '../../commands/diff.js';

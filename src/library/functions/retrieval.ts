@@ -1,5 +1,5 @@
 // The library functions that fill and search a pipeline's collections of documents.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type IndexOptions, index as indexCommand } from '../../commands/index/index.js';
 import { type SearchOptions, search as searchCommand } from '../../commands/search.js';
 import { scalar } from '../../config/keys.js';

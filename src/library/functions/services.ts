@@ -1,5 +1,5 @@
 // The library functions that start a worker or a server, which runs until it is stopped.
-import { z } from 'zod';
+import * as z from 'zod';
 import { queueNames } from '../../contracts/protocol.js';
 import type { PerMinute } from '../../providers/usage.js';
 import { type ServeOptions, serve as serveCommand } from '../../server/serve.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { agentKeys } from '../../steps/agent/step.js';
 import type { PipelineLoader } from '../../steps/step-type.js';
 import type { SequencePlan } from '../load-sequence.js';

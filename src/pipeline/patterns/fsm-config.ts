@@ -1,5 +1,5 @@
 // The schemas of the `state-machine` pattern, whose file follows aiwg's format. FSM stands for finite state machine.
-import { z } from 'zod';
+import * as z from 'zod';
 import { expression } from '../../config/keys.js';
 
 const text = z.string().min(1);

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { hasPrompt, promptKeys, readStepPrompt } from '../../config/step-prompt.js';
 import { findPromptReads } from '../../config/variable-reads.js';
 import type { YamlNode } from '../../config/yaml-node.js';

@@ -2,7 +2,7 @@
  * The values of a pipeline's `pattern`. A pattern rewrites the pipeline's steps, before they are loaded, into steps that
  * a user could have written by hand. It has no part in running them.
  */
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { pipelineConfig } from '../../config/keys.js';
 import type { PipelineLoader } from '../../steps/step-type.js';
 import { readPlan, type SequencePlan } from '../load-sequence.js';

@@ -1,6 +1,6 @@
 // The `state-machine` pattern. Each state becomes a step, each transition a route, and each result a field of `state`.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { combineSchemas } from '../../config/combine-schemas.js';
 import { readText } from '../../config/pipeline-file.js';
 import { hasPrompt } from '../../config/step-prompt.js';

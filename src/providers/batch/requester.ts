@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { parseJson } from '../../util/json.js';
 import type { ClientConfig, SdkRequestOptions } from '../dialect.js';
 import { buildHttpFault } from '../error-response.js';

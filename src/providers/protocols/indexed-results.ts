@@ -1,5 +1,5 @@
 // What the embedding and rerank protocols share: a response with one indexed result for each text that was sent.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../util/json.js';
 import { buildBodyFault } from '../error-response.js';
 import type { Fault } from '../faults.js';

@@ -1,5 +1,5 @@
 // Reads the billing fields that OpenAI's protocols share: Chat Completions, Responses and embeddings.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isObject, type JsonObject } from '../../util/json.js';
 import type { Billed } from '../exchange.js';
 

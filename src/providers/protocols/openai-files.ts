@@ -1,6 +1,6 @@
 // The part of OpenAI's Files API that batches need, whichever wire protocol their requests are in.
 import type OpenAI from 'openai';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BatchError } from '../batch/api.js';
 import type { BatchRequester } from '../batch/requester.js';
 

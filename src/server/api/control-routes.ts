@@ -1,6 +1,6 @@
 // The routes that start runs and control them. Whatever may call a provider runs in a child process.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { cancel } from '../../commands/cancel.js';
 import { pause } from '../../commands/pause.js';
 import { setBudget } from '../../commands/set-budget.js';

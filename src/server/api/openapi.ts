@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../util/json.js';
 import { readPackageVersion } from '../../util/package.js';
 import * as responses from './response-schemas.js';

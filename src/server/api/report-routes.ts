@@ -1,6 +1,6 @@
 // The routes that report on runs, queues and evaluations, and change nothing.
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { buildInspection } from '../../commands/inspect.js';
 import { outputFormats } from '../../dataset/formats.js';
 import { sidePathOf } from '../../reports/output-path.js';

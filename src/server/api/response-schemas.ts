@@ -1,5 +1,5 @@
 // The schemas of the API's responses. They go into the OpenAPI document, and the server does not validate against them.
-import { z } from 'zod';
+import * as z from 'zod';
 
 /** Later releases may add keys, so every object is open. */
 const object = z.looseObject;

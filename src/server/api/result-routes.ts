@@ -1,5 +1,5 @@
 // The routes that show what runs have produced, and what they cost together. Those that read every record are scans.
-import { z } from 'zod';
+import * as z from 'zod';
 import { recordFilters } from '../../store/record-pages.js';
 import { findRun } from '../../store/runs.js';
 import { findRowsRun } from '../../store/stages.js';

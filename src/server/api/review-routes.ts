@@ -1,5 +1,5 @@
 // The routes for human review: the waiting questions, their answers, and the test cases that the answers make.
-import { z } from 'zod';
+import * as z from 'zod';
 import { answerShape } from '../../commands/review/answers.js';
 import { findAnswers, listAnswers } from '../../commands/review/lists.js';
 import { buildCases, buildReviewReport, review, toJsonLines } from '../../commands/review/review.js';

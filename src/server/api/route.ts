@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { RowmillError } from '../../util/errors.js';
 import { isObject, type JsonObject, parseJson } from '../../util/json.js';
 import type { ApiContext } from './context.js';

@@ -1,6 +1,6 @@
 // The route that starts a run on an uploaded dataset.
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { inputFormats, outputFormats } from '../../dataset/formats.js';
 import { escapeStyles, lineEndNames } from '../../dataset/read-options.js';
 import { unfinishedRunChoices } from '../../run/options.js';

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, Client, RequestOptions, Transport } from '@modelcontextprotocol/client';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy, Service } from '../../calls/gate.js';
 import { keyVariableName } from '../../config/keys.js';
 import { redactSecrets, requireSecret } from '../../http/secrets.js';

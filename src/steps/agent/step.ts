@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { expression } from '../../config/keys.js';
 import { appendPlace, PARKED, type State } from '../../graph/graph.js';
 import { withSchemaInPrompt } from '../../providers/chat/instructions.js';

@@ -1,6 +1,6 @@
 // Loads and compiles an agent's `tools`. Each is either a step of any type, or an MCP server that offers several tools.
 import { resolve } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy } from '../../calls/gate.js';
 import { schemaKey } from '../../config/keys.js';
 import type { YamlNode } from '../../config/yaml-node.js';

@@ -1,5 +1,5 @@
 // The interface of a check, which tests an output. A step's `validate` and the pipeline's `eval_config` both list checks.
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { CheckResult } from '../../contracts/evaluation.js';
 import type { Parked, State } from '../../graph/graph.js';
 import type { StepExecution } from '../record-context.js';

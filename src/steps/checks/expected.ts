@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type CheckResult, type EvalSpec, JUDGE_STEP } from '../../contracts/evaluation.js';
 import { listReadings } from '../../template/separated-numbers.js';
 import { areEqual, asNumber, getMember, getPath, Missing, parseIfJson } from '../../template/values.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { pipelineError } from '../../config/pipeline-file.js';
 import { Scope } from '../../config/scope.js';
 import { type Bundle, getModel, type Model } from '../../contracts/bundle.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { PARKED } from '../../graph/graph.js';
 import { RecordFailure } from '../../util/errors.js';
 import { type CodeBody, codeStep } from '../code/step.js';

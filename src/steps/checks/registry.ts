@@ -1,5 +1,5 @@
 // The list of check types, and the functions that load and compile a check of any type.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CheckSpec } from '../../contracts/evaluation.js';
 import { PARKED } from '../../graph/graph.js';
 import { isObject } from '../../util/json.js';

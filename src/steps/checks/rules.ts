@@ -1,5 +1,5 @@
 // The checks that need neither a model nor the user's code: `expression`, `regex` and `schema`.
-import { z } from 'zod';
+import * as z from 'zod';
 import { expression, schemaKey } from '../../config/keys.js';
 import type { State } from '../../graph/graph.js';
 import { compileValidator } from '../../replies/schema.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Reuse } from '../../calls/gate.js';
 import { isInlineId } from '../../calls/user-code/inline-functions.js';
 import { bundleModule } from '../../config/bundle-module.js';

@@ -1,5 +1,5 @@
 // The small step types that only shape a record's way through the pipeline, and make no calls.
-import { z } from 'zod';
+import * as z from 'zod';
 import { expression, schemaKey } from '../../config/keys.js';
 import { compileValidator } from '../../replies/schema.js';
 import { compileExpression } from '../../template/expression.js';

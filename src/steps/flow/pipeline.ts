@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { combineSchemas } from '../../config/combine-schemas.js';
 import { expression } from '../../config/keys.js';
 import { Scope, toVariableName } from '../../config/scope.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { cache, callPolicyKeys, keyVariableName, scalar, schemaKey } from '../../config/keys.js';
 import { MAX_REPLY_BYTES } from '../../providers/transport/transport.js';
 

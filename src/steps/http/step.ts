@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Service } from '../../calls/gate.js';
 import { toCallPolicy } from '../../config/keys.js';
 import type { YamlNode } from '../../config/yaml-node.js';

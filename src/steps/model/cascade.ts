@@ -1,6 +1,6 @@
 // A cascade asks a cheap model first, and the step's strong model only when the cheap one is not confident enough.
 // The producer sets the confidence cutoff from a sample of records on which both models are asked.
-import { z } from 'zod';
+import * as z from 'zod';
 import { fanOut } from '../../graph/fan-out.js';
 import { appendPlace, PARKED, type Parked, type State } from '../../graph/graph.js';
 import { type ChatSettings, efforts, type ScoredText } from '../../providers/chat/types.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy } from '../../calls/gate.js';
 import { cache, callPolicyKeys, defaultCallPolicy, expression, toCallPolicy } from '../../config/keys.js';
 import { formatProfile, includeConfig, readPresentationRules } from '../../config/profile.js';

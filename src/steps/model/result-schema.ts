@@ -1,6 +1,6 @@
 // The schema of a model's result: its `output_schema`, or the choice among its `labels`.
 // A bundle holds only the schema, so nothing that runs later needs to know which key it came from.
-import { z } from 'zod';
+import * as z from 'zod';
 import { scalar, schemaKey } from '../../config/keys.js';
 import type { YamlNode } from '../../config/yaml-node.js';
 import { findFirstRepeat } from '../../util/collections.js';

@@ -1,5 +1,5 @@
 // Implements `validate` and `on_invalid`: the checks that a model's reply must pass, and what happens if none does.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type PromptConfig, readStepPrompt } from '../../config/step-prompt.js';
 import { findPromptReads } from '../../config/variable-reads.js';
 import type { CheckSpec } from '../../contracts/evaluation.js';

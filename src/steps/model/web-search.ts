@@ -1,5 +1,5 @@
 // Implements `web_search`: its key, the continuation of a paused turn, and the variable that holds the cited sources.
-import { z } from 'zod';
+import * as z from 'zod';
 import { toVariableName } from '../../config/scope.js';
 import type { StepSpec } from '../../contracts/bundle.js';
 import { appendPlace, PARKED, type Parked } from '../../graph/graph.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { defaultCallPolicy, expression } from '../../config/keys.js';
 import type { Collection } from '../../contracts/bundle.js';
 import { appendPlace, PARKED, type Parked, type State } from '../../graph/graph.js';

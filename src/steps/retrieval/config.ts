@@ -1,5 +1,5 @@
 // The settings that `rag_config` and retrieve steps share, and the collection that they describe.
-import { z } from 'zod';
+import * as z from 'zod';
 import { keyVariableName, scalar, stepKeys, timeoutSeconds } from '../../config/keys.js';
 import { parseBaseUrl } from '../../config/models.js';
 import type { YamlNode } from '../../config/yaml-node.js';

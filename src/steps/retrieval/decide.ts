@@ -1,5 +1,5 @@
 // The `intent_selector` and `query_optimizer` steps, in which a model decides what later steps search for and where.
-import { z } from 'zod';
+import * as z from 'zod';
 import { scalar, schemaKey } from '../../config/keys.js';
 import { readPresentationRules } from '../../config/profile.js';
 import type { Scalar } from '../../contracts/retrieval.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy, Reuse } from '../../calls/gate.js';
 import { cache, callPolicyKeys, toCallPolicy } from '../../config/keys.js';
 import { getModel } from '../../contracts/bundle.js';

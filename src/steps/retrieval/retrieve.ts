@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import type { CallPolicy } from '../../calls/gate.js';
 import { retryConfig, toCallPolicy } from '../../config/keys.js';
 import { hasPrompt } from '../../config/step-prompt.js';

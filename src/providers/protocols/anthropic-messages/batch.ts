@@ -1,5 +1,5 @@
 // Anthropic's Message Batches API. The requests are sent in one JSON body, and the results come back as JSONL.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { BatchItemResponse, BatchProtocol } from '../../batch/protocol.js';
 import type { BatchRequester } from '../../batch/requester.js';
 import type { ClientConfig } from '../../dialect.js';

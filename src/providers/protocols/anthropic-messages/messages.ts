@@ -1,5 +1,5 @@
 // Converts between Rowmill's messages and those of Anthropic's Messages API.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type JsonObject, parseJson, toJson, tryParseObject } from '../../../util/json.js';
 import { type BlockMessage, toContentBlocks } from '../../chat/content-blocks.js';
 import { findOriginalMessage } from '../../chat/tools.js';

@@ -1,5 +1,5 @@
 // Reads what a Messages response says about its own cost.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../../util/json.js';
 import type { Billed } from '../../exchange.js';
 import { promptTokens, type Usage } from '../../usage.js';

@@ -1,5 +1,5 @@
 // OpenAI's embeddings protocol, which compatible servers and Voyage also speak.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../../util/json.js';
 import { decodeVector, encodeVector } from '../../../util/vectors.js';
 import type { ClientConfig, Dialect } from '../../dialect.js';

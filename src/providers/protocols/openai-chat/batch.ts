@@ -1,6 +1,6 @@
 // OpenAI's Batch API. The requests are uploaded as a JSONL file, and the results come back in two more: one for the
 // successes and one for the errors.
-import { z } from 'zod';
+import * as z from 'zod';
 import { BatchError } from '../../batch/api.js';
 import type { BatchItemResponse, BatchProtocol } from '../../batch/protocol.js';
 import { type BatchRequester, QUEUE_FULL_CODE } from '../../batch/requester.js';

@@ -1,5 +1,5 @@
 // Reads the log-probabilities of a Chat Completions response, from which a cascade measures a model's confidence.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ScoredText } from '../../chat/types.js';
 
 /** How many alternatives to ask for at each token. Azure and several compatible servers allow no more. */

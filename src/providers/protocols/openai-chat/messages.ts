@@ -1,5 +1,5 @@
 // Converts between Rowmill's messages and those of Chat Completions.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isObject, type JsonObject, tryParseObject } from '../../../util/json.js';
 import { type BlockMessage, buildFileData, toContentBlocks } from '../../chat/content-blocks.js';
 import { findOriginalMessage } from '../../chat/tools.js';

@@ -1,5 +1,5 @@
 // Reads a successful Chat Completions response: its text, why it ended, and its usage.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../../util/json.js';
 import { findAttachmentFault } from '../../chat/attachment-faults.js';
 import type { ChatMessage } from '../../chat/types.js';

@@ -1,5 +1,5 @@
 // Converts between Rowmill's messages and the items of the Responses API, where each tool call is an item of its own.
-import { z } from 'zod';
+import * as z from 'zod';
 import { hashText } from '../../../util/hash.js';
 import type { JsonObject } from '../../../util/json.js';
 import { type BlockMessage, buildFileData, isWebUrl, toContentBlocks } from '../../chat/content-blocks.js';

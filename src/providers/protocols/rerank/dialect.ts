@@ -1,5 +1,5 @@
 // The rerank protocol of Voyage and Cohere, which Jina, vLLM and llama.cpp also speak.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { JsonObject } from '../../../util/json.js';
 import type { ClientConfig, Dialect } from '../../dialect.js';
 import type { Reply, RerankRequest } from '../../exchange.js';
