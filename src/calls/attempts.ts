@@ -16,6 +16,11 @@ const MAX_BACKOFF_MS = 60_000;
 const MAX_DOUBLINGS = 20;
 /** A lack of capacity costs no attempt, so without this wait `backoff_seconds: 0` would retry it in a tight loop. */
 const MIN_CAPACITY_WAIT_MS = 250;
+/**
+ * A 503 from a server that may only be full costs no attempt, this many times for one call. Tuning needs about five to
+ * find the cap. There must be a bound, since a request that always gets a 503 looks the same while the run is busy.
+ */
+const MAX_FULL_SERVER_RETRIES = 10;
 
 type SendCall = (isRetry: boolean) => Promise<SendResult>;
 
@@ -41,29 +46,32 @@ interface PendingCall {
   observers: readonly RecordObserver[];
 }
 
-/** An attempt that did not end its call. The next one first waits `waitMs`, and then backs off if `backsOff` is set. */
+/** How often a call has been retried, by cause. */
+interface RetryCounts {
+  /** The faults that have used up one of `max_attempts`. */
+  attemptsSpent: number;
+  fullServer: number;
+  /** How often the step's backoff has been waited for. */
+  backoffs: number;
+}
+
+/** An attempt that did not end its call. The next one starts after `waitMs`. */
 interface Retry {
   kind: 'retry';
-  spendsAttempt: boolean;
-  backsOff: boolean;
   waitMs: number;
 }
 
 export async function makeAttempts(context: JobContext, pending: PendingCall): Promise<CallOutcome | Parked> {
-  const { withTurn, retry } = pending.plan;
-  let attemptsSpent = 0;
-  let backoffs = 0;
+  const counts: RetryCounts = { attemptsSpent: 0, fullServer: 0, backoffs: 0 };
   for (;;) {
-    const result = await withTurn((send) => attempt(context, pending, send, attemptsSpent));
+    const result = await pending.plan.withTurn((send) => attempt(context, pending, send, counts));
     if (result === PARKED || !('kind' in result)) return result;
-    if (result.spendsAttempt) attemptsSpent++;
-    const waitMs = result.waitMs + (result.backsOff ? drawBackoffMs(retry, backoffs++) : 0);
-    if (waitMs > 0) await waitToRetry(context, waitMs);
+    if (result.waitMs > 0) await waitToRetry(context, result.waitMs);
   }
 }
 
 /** Doubles with each backoff. The jitter keeps calls that failed together from coming back together. */
-function drawBackoffMs({ backoffMs }: RetryPolicy, earlierBackoffs: number): number {
+function drawBackoffMs(backoffMs: number, earlierBackoffs: number): number {
   const doublings = Math.min(earlierBackoffs, MAX_DOUBLINGS);
   return Math.min(backoffMs * 2 ** doublings * (1 + Math.random()), Math.max(MAX_BACKOFF_MS, backoffMs));
 }
@@ -75,45 +83,48 @@ async function waitToRetry({ load, signal }: JobContext, ms: number): Promise<vo
   load.retries--;
 }
 
-/** The turn, and with it the slot, lasts until the producer has stored the outcome. That bounds what a crash can repeat. */
+/**
+ * Makes one attempt, and adds to `counts` if another is to follow. The turn, and with it the slot, lasts until the
+ * producer has stored the outcome. That bounds what a crash can repeat.
+ */
 async function attempt(
   { producer, signal }: JobContext,
   pending: PendingCall,
   send: SendCall,
-  attemptsSpent: number,
+  counts: RetryCounts,
 ): Promise<CallOutcome | Parked | Retry> {
   const { call, plan, ask, observers } = pending;
   if (signal.aborted || call.isAbandoned()) return PARKED;
   const answer = await askProducer(producer, pending);
   const { observed, retry } = plan;
-  const number = attemptsSpent + 1;
+  const number = counts.attemptsSpent + 1;
   if (observed && answer?.kind === 'known')
     for (const observer of observers) observer.answeredFromStore?.({ call, ...observed, number }, answer.outcome);
   if (answer?.kind !== 'go') return outcomeIn(answer);
 
-  const sent = await send(attemptsSpent > 0);
+  const isFirstAttempt = counts.attemptsSpent + counts.fullServer === 0;
+  const sent = await send(!isFirstAttempt);
   if (observed) for (const observer of observers) observer.attempted?.({ call, ...observed, number, ...sent });
   const { exchange, latencyMs } = sent;
   const fault = exchange?.fault;
   const remedy = fault && remedies[fault.category];
-  const mayRetry = fault && isRetried(fault, retry) && number < retry.maxAttempts;
+  const waitsForRoom = exchange?.mayBeFull && counts.fullServer < MAX_FULL_SERVER_RETRIES;
+  const mayRetry = waitsForRoom || (fault && isRetried(fault, retry) && number < retry.maxAttempts);
   // A stopping worker cuts its own connections, which is no reason to fail a record.
   const isCutByStop = remedy === 'retry' && signal.aborted;
   const isFinal = exchange !== null && remedy !== 'wait' && !mayRetry && !isCutByStop;
-  const isFirstAttempt = attemptsSpent === 0;
   const { callId } = answer;
   const override = await producer.request('tell', { ask, callId, exchange, latencyMs, isFirstAttempt, isFinal });
 
   if (override !== null) return outcomeIn(override);
   // An exchange always has a text or a fault, though its type does not say so.
   if (isFinal) return exchange as CallOutcome;
-  const spendsAttempt = remedy !== 'wait';
-  if (exchange?.lacksCapacity) {
-    const waitMs = Math.max(fault?.retryAfterMs ?? 0, MIN_CAPACITY_WAIT_MS);
-    return { kind: 'retry', spendsAttempt, backsOff: true, waitMs };
-  }
+  if (waitsForRoom) return { kind: 'retry', waitMs: drawBackoffMs(MIN_CAPACITY_WAIT_MS, counts.fullServer++) };
+  if (remedy !== 'wait') counts.attemptsSpent++;
   // A throttled model call waits in its rate limiter. Every other retry has to back off here.
-  return { kind: 'retry', spendsAttempt, backsOff: spendsAttempt || !ask.model, waitMs: 0 };
+  if (remedy === 'wait' && ask.model && !exchange?.lacksCapacity) return { kind: 'retry', waitMs: 0 };
+  const capacityWaitMs = exchange?.lacksCapacity ? Math.max(fault?.retryAfterMs ?? 0, MIN_CAPACITY_WAIT_MS) : 0;
+  return { kind: 'retry', waitMs: capacityWaitMs + drawBackoffMs(retry.backoffMs, counts.backoffs++) };
 }
 
 /** A request can be large, so it is sent to the producer only when the producer wants it for a batch. */

@@ -5,6 +5,8 @@
 // could take more. Slow replies alone never lower it, since a provider that is slow for its own reasons gains nothing
 // from fewer calls. Only timeouts and rejections do.
 
+import type { Exchange } from '../providers/exchange.js';
+
 /** A vendor's own API takes many calls at once. Any other server may be one small machine. */
 export const INITIAL_LIMIT = { vendor: 64, other: 8 };
 
@@ -19,6 +21,8 @@ const MIN_LATENCY_MS = 50;
 const TIMEOUTS_PER_REPLY = 0.1;
 /** Fewer rejections in a row could be a provider's random errors. */
 const REJECTIONS_IN_A_ROW = 5;
+/** Rejections can come back out of order, so this many are kept to find those that were sent one after another. */
+const REJECTIONS_KEPT = 64;
 /** The limit stays this far under the most calls that a server has accepted, and rises by this much for each reply. */
 const CAP = { margin: 0.1, stepPerReply: 0.01 };
 /** After replies have been slow for this long, or for five of their latencies, that is taken for the new normal. */
@@ -32,14 +36,18 @@ export interface Sample {
   inFlight: number;
   latencyMs: number;
   timeoutMs: number;
-  /** How many calls that were sent one after another have been rejected, this one included. */
-  rejectionsInARow: number;
+  /** The call's position among those that all workers have sent. */
+  callNumber: number;
 }
 
 /** The controller's state. Times are on the back end's clock. */
 export interface Concurrency {
   /** It may have a fraction, which does not count. */
   limit: number;
+  /** The quota counts this up to number the calls, so that a row of rejections is found whichever workers get them. */
+  callsSent: number;
+  /** The numbers of the latest rejected calls, unless a later call has been answered. */
+  rejected?: number[];
   /** The shortest latency so far, which is taken for that of a call that did not queue. */
   baseMs?: number;
   /** When the latest reply came that gave no reason to doubt `baseMs`. */
@@ -68,7 +76,18 @@ interface Recent {
 
 export function createConcurrency(limit: number, now: number): Concurrency {
   const recent = { at: now, replies: 0, timeouts: 0, totalMs: 0, slowestMs: 0 };
-  return { limit, confirmedAt: now, mostAnswered: 0, recent };
+  return { limit, callsSent: 0, confirmedAt: now, mostAnswered: 0, recent };
+}
+
+/**
+ * Gives nothing for a call that is left out of the tuning. Most errors come back so quickly that they would pass for the
+ * base latency. A 429 is left to the rate limiter: a burst can meet a rate limit with few calls in flight, and taking
+ * that number for a cap would leave most of the quota unused.
+ */
+export function classifyOutcome({ fault, usage }: Exchange): Sample['outcome'] | undefined {
+  if (!fault || usage) return 'reply';
+  if (fault.category === 'timeout') return 'timeout';
+  return ['unavailable', 'connection_lost'].includes(fault.category) ? 'rejection' : undefined;
 }
 
 /** Returns the state after a call has ended. `hasQuota` says whether the model has a known rate limit. */
@@ -82,13 +101,16 @@ export function tune(previous: Concurrency, sample: Sample, now: number, hasQuot
     case 'timeout':
       return afterTimeout(state, sample, now);
     case 'rejection':
-      return afterRejection(state, sample, now);
+      return afterRejection(addRejection(state, sample), sample, now);
   }
 }
 
-/** Whether the server has a cap, and this many calls in flight are more than it is sure to accept. */
-export function isOverCap(state: Concurrency | undefined, inFlight: number): boolean {
-  return state?.cap !== undefined && inFlight > limitUnder(state.cap);
+/**
+ * Whether this many calls in flight, the rejected one included, can be why the server rejected it. `cap` cannot decide
+ * that, since it is found only by rejections and is too high at first. `mostAnswered` can be a little too high as well.
+ */
+export function mayFillServer({ mostAnswered }: Concurrency, inFlight: number): boolean {
+  return inFlight > Math.max(1, mostAnswered / HEADROOM.most);
 }
 
 function limitUnder(cap: number): number {
@@ -130,7 +152,8 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
   const confirmedAt = latencyMs - baseMs < 0.75 * meanLatencyMs(state.recent) ? now : state.confirmedAt;
   const isBaseStale = now - confirmedAt > Math.max(REMEASURE_AFTER.ms, REMEASURE_AFTER.latencies * latencyMs);
   if (isBaseStale) return remeasure(state, now);
-  return { ...state, limit, baseMs, confirmedAt, mostAnswered, cap, isDown: undefined };
+  const rejected = state.rejected?.some((call) => call > sample.callNumber) ? state.rejected : undefined;
+  return { ...state, limit, baseMs, confirmedAt, mostAnswered, cap, rejected, isDown: undefined };
 }
 
 /** The most headroom with which the slowest call would use only half of its spare time, if all the extra calls queued. */
@@ -143,8 +166,8 @@ function meanLatencyMs({ totalMs, replies }: Recent): number {
 }
 
 /** Gives up the headroom for a moment, so that the new base is measured without a queue of our own. */
-function remeasure({ limit, recent }: Concurrency, now: number): Concurrency {
-  return { ...createConcurrency(Math.ceil(limit / HEADROOM.most), now), loweredAt: now, recent };
+function remeasure({ limit, callsSent, recent }: Concurrency, now: number): Concurrency {
+  return { ...createConcurrency(Math.ceil(limit / HEADROOM.most), now), loweredAt: now, callsSent, recent };
 }
 
 /** Lowers the limit to as many calls as the server answers in half the timeout, but by no more than the headroom at once. */
@@ -159,7 +182,8 @@ function afterTimeout(state: Concurrency, { inFlight }: Sample, now: number): Co
  * A full server rejects at once, so a limit that is too high can fail hundreds of calls before the next reply. `inFlight`
  * also counts other calls that were being rejected, so each further rejection lowers the limit, until the calls fit.
  */
-function afterRejection(state: Concurrency, { inFlight, rejectionsInARow }: Sample, now: number): Concurrency {
+function afterRejection(state: Concurrency, { inFlight, callNumber }: Sample, now: number): Concurrency {
+  const rejectionsInARow = measureRow(state, callNumber);
   if (rejectionsInARow < REJECTIONS_IN_A_ROW || state.isDown) return state;
   if (inFlight === 1) return { ...state, cap: undefined, isDown: true };
 
@@ -171,4 +195,17 @@ function afterRejection(state: Concurrency, { inFlight, rejectionsInARow }: Samp
 
   const cap = Math.max(mostAnswered, Math.min(state.cap ?? inFlight, inFlight - 1));
   return { ...state, limit: Math.min(state.limit, limitUnder(cap)), mostAnswered, cap, cappedAt: now };
+}
+
+function addRejection(state: Concurrency, { callNumber }: Sample): Concurrency {
+  return { ...state, rejected: [callNumber, ...(state.rejected ?? [])].slice(0, REJECTIONS_KEPT) };
+}
+
+/** Counts the rejected calls that were sent one after another, this one included. */
+function measureRow({ rejected = [] }: Concurrency, callNumber: number): number {
+  let first = callNumber;
+  let last = callNumber;
+  while (rejected.includes(first - 1)) first--;
+  while (rejected.includes(last + 1)) last++;
+  return last - first + 1;
 }

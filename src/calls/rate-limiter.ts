@@ -11,8 +11,7 @@ import { FairQueue, type QueuePosition } from '../util/fair-queue.js';
 import { Notifier } from '../util/notifier.js';
 import { settlesWithin } from '../util/timing.js';
 import type { Turn } from './call-queue.js';
-import { CallSampler } from './call-sampler.js';
-import { type Concurrency, isOverCap, type Sample } from './concurrency.js';
+import { type Concurrency, classifyOutcome, mayFillServer, type Sample } from './concurrency.js';
 import { describeObstacle, gaveUpExchange, tooLargeExchange } from './limit-messages.js';
 import { admit, type Grant, type Obstacle, type QuotaDecision, type QuotaUpdate } from './quota.js';
 import { type CallSize, estimateQuotaUse, measureQuotaUse } from './quota-use.js';
@@ -67,7 +66,6 @@ export class RateLimiter {
   private readonly id = randomUUID().slice(0, 8);
   private readonly changed = new Notifier();
   private readonly waiting = new FairQueue<WaitingCall>();
-  private readonly sampler = new CallSampler();
   /** What replies have shown that is not yet in the shared quota. */
   private update: QuotaUpdate | undefined;
   private callsQueued = 0;
@@ -113,12 +111,12 @@ export class RateLimiter {
     if ('exceeds' in grant) return tooLargeExchange(want, grant);
     if (grant.delayMs >= 1) await sleep(grant.delayMs);
     if (turn) await this.waitForSlot(turn);
-    const takeSample = timeoutMs && this.isTuned ? this.sampler.start(grant.inFlight, timeoutMs) : undefined;
+    const sentAt = performance.now();
     const exchange = signal.aborted ? null : await send();
     this.inFlight--;
-    if (exchange) this.noteExchange(want, exchange, takeSample?.(exchange));
+    if (exchange) this.noteExchange(want, exchange, toSample(exchange, grant, sentAt, timeoutMs));
     this.wake();
-    return exchange && this.excuseFullServer(exchange, grant.inFlight);
+    return exchange && this.markIfFull(exchange, grant.inFlight);
   }
 
   /** Whether calls wait for a limit. The ramp is too short to count. */
@@ -150,12 +148,11 @@ export class RateLimiter {
     if (--this.awaitingSlot === 0) this.changed.notify();
   }
 
-  /** Tuning passes a server's cap now and then, to see whether it has risen. The 503s that this causes cost no attempt. */
-  private excuseFullServer(exchange: Exchange, inFlight: number): Exchange {
-    const { fault } = exchange;
-    if (fault?.status !== 503 || fault.category !== 'unavailable' || !isOverCap(this.concurrency, inFlight))
-      return exchange;
-    return { ...exchange, fault: { ...fault, category: 'rate_limited' } };
+  /** Tuning finds a server's cap by passing it, at the start and now and then later. Records must not fail for that. */
+  private markIfFull(exchange: Exchange, inFlight: number): Exchange {
+    const isRejected = exchange.fault?.status === 503 && exchange.fault.category === 'unavailable';
+    const mayBeFull = isRejected && this.concurrency && mayFillServer(this.concurrency, inFlight);
+    return mayBeFull ? { ...exchange, mayBeFull } : exchange;
   }
 
   private noteExchange(want: PerMinute, exchange: Exchange, sample: Sample | undefined): void {
@@ -265,6 +262,18 @@ export class RateLimiter {
     this.copy = { value, readAt: performance.now(), clockOffset: now - performance.now() };
     return value === next;
   }
+}
+
+/** Gives nothing for a call that is left out of the tuning. */
+function toSample(
+  exchange: Exchange,
+  { inFlight, callNumber }: { inFlight: number; callNumber?: number },
+  sentAt: number,
+  timeoutMs: number | undefined,
+): Sample | undefined {
+  if (!callNumber || !timeoutMs) return undefined;
+  const outcome = classifyOutcome(exchange);
+  return outcome && { outcome, inFlight, callNumber, latencyMs: performance.now() - sentAt, timeoutMs };
 }
 
 function mergeUpdates(older: QuotaUpdate | undefined, newer: QuotaUpdate | undefined): QuotaUpdate | undefined {

@@ -1,6 +1,5 @@
 // Runs the concurrency controller against a modelled server, in simulated time.
-import { CallSampler } from '../../src/calls/call-sampler.js';
-import { createConcurrency, INITIAL_LIMIT, tune } from '../../src/calls/concurrency.js';
+import { classifyOutcome, createConcurrency, INITIAL_LIMIT, tune } from '../../src/calls/concurrency.js';
 import { seededRandom } from '../../src/util/random.js';
 
 const STEP_MS = 10;
@@ -25,7 +24,6 @@ export function simulate({
 }) {
   const random = seededRandom(seed);
   let now = 0;
-  const sampler = new CallSampler(() => now);
   let state = createConcurrency(INITIAL_LIMIT.other, 0);
   let calls = [];
   let allowance = 0;
@@ -33,7 +31,9 @@ export function simulate({
   const slotsAt = typeof slots === 'function' ? slots : () => slots;
 
   function end(call, category) {
-    const sample = call.takeSample({ billable: true, fault: category && { category } });
+    const { inFlight, callNumber, sentAt } = call;
+    const outcome = classifyOutcome({ billable: true, fault: category && { category } });
+    const sample = { outcome, inFlight, callNumber, latencyMs: now - sentAt, timeoutMs };
     state = tune(state, sample, now, Number.isFinite(perSecond));
     history.at(-1)[sample.outcome]++;
     call.hasEnded = true;
@@ -53,7 +53,7 @@ export function simulate({
     for (; allowance >= 1 && calls.length < Math.min(Math.floor(state.limit), MAX_IN_FLIGHT); allowance--) {
       const isFull = rejects && calls.filter((call) => !call.isRejected).length >= slotsAt(now);
       const isRejected = random() < errorShare(now) || isFull;
-      calls.push({ sentAt: now, isRejected, takeSample: sampler.start(calls.length + 1, timeoutMs) });
+      calls.push({ sentAt: now, isRejected, inFlight: calls.length + 1, callNumber: ++state.callsSent });
     }
     const served = rejects ? calls : calls.slice(0, slotsAt(now));
     for (const call of served) call.doneAt ??= now + serviceMs(random, now);

@@ -27,7 +27,8 @@ describe.each(backends)('faults, %s', (backend) => {
       steps: [{ model, timeout_seconds: 1 }],
       simulator: { respond: (request) => (asked(request) in expected ? { fault: asked(request) } : undefined) },
     });
-    expect((await app.run()).records).toMatchObject({ succeeded: 14, failed: 14 });
+    // While calls are tuned, a 503 may come of a full server, and is then sent more often.
+    expect((await app.run({ concurrency: 64 })).records).toMatchObject({ succeeded: 14, failed: 14 });
     const attemptsAt = (text) => app.requests.filter((request) => asked(request) === text).length;
     const seen = app
       .rows('out.failed.jsonl')

@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { CallSampler } from '../../src/calls/call-sampler.js';
-import { backends, project, texts } from '../support/project.js';
+import { makeAttempts } from '../../src/calls/attempts.js';
+import { classifyOutcome } from '../../src/calls/concurrency.js';
+import { admit } from '../../src/calls/quota.js';
+import { backends, holding, project, texts } from '../support/project.js';
 
 /** Works on `slots` calls at once, and answers any other with a 503. */
 function fullServer(slots, serviceMs) {
@@ -14,16 +16,40 @@ function fullServer(slots, serviceMs) {
   };
 }
 
-it('finds a row of rejections that come back out of order, and ends it at a call that was accepted', () => {
-  const sampler = new CallSampler();
-  const calls = Array.from({ length: 7 }, () => sampler.start(1, 1000));
-  const rows = [1, 0, 4, 3, 2, 6].map((call) => calls[call]({ fault: { category: 'unavailable' } }).rejectionsInARow);
-  expect(rows).toEqual([1, 2, 1, 2, 5, 1]);
+it('finds a cap from rejections that come back out of order, and to different workers', () => {
+  let quota = null;
+  function report(worker, samples, wants = []) {
+    const update = { correction: {}, replies: 1, samples };
+    const decision = admit(quota, 10_000, { worker, limits: {}, initialConcurrency: 8, inFlight: 0, update, wants });
+    quota = decision.quota;
+    return decision.grants;
+  }
+  const grants = ['first', 'second'].flatMap((worker) => report(worker, [], Array(4).fill({})));
+  const limits = [7, 3, 6, 4, 5].map((call) => {
+    report(call < 4 ? 'first' : 'second', [{ ...grants[call], outcome: 'rejection', latencyMs: 1, timeoutMs: 1000 }]);
+    return quota.concurrency.limit;
+  });
+  expect(limits).toEqual([8, 8, 8, 8, 5]);
 });
 
 it('leaves a 429 out of the tuning, since a rate limit is no cap on the calls in flight', () => {
-  const takeSample = new CallSampler().start(20, 1000);
-  expect(takeSample({ fault: { category: 'rate_limited' } })).toBeUndefined();
+  expect(classifyOutcome({ fault: { category: 'rate_limited' } })).toBeUndefined();
+});
+
+it('ends a call that gets a 503 whenever it is sent, although the server always seems to be full', async () => {
+  const exchange = { fault: { category: 'unavailable', status: 503 }, mayBeFull: true };
+  const tells = [];
+  async function request(kind, body) {
+    if (kind === 'ask') return { kind: 'go' };
+    tells.push(body);
+    return null;
+  }
+  const plan = { retry: { maxAttempts: 3, backoffMs: 0 }, withTurn: (attempt) => attempt(async () => ({ exchange })) };
+  // `sleep` rejects at once when its signal is not an AbortSignal, which skips the minutes of backoff.
+  const context = { producer: { request }, load: {}, signal: {} };
+  expect(await makeAttempts(context, { call: { isAbandoned: () => false }, plan, ask: {} })).toBe(exchange);
+  expect(tells).toHaveLength(13);
+  expect(tells.filter(({ isFirstAttempt }) => isFirstAttempt)).toHaveLength(1);
 });
 
 describe.each(backends)('a server that turns calls away, %s', (backend) => {
@@ -33,7 +59,24 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
       records: texts(30),
       simulator: { respond: fullServer(3, 400) },
     });
-    // Each worker sees only its own rejections, so several can use up a record's attempts before they find the cap.
-    expect(await app.run({ fleet: 1 })).toMatchObject({ status: 'completed', records: { succeeded: 30 } });
+    expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 30 } });
+  });
+
+  it('spends no attempt on a 503 while another call fills the server, though no cap has been found', async () => {
+    const first = holding();
+    const app = await project(backend, { steps: [{ retry_config: { max_attempts: 2 } }], records: texts(2) });
+    app.script.respond = (request) => {
+      if (app.requests.length === 1) return first.respond(request);
+      if (app.requests.length <= 3) return { fault: 'overloaded' };
+      first.release();
+      return undefined;
+    };
+    expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
+  });
+
+  it('pauses, and fails no record, when an outage begins with many calls in flight', async () => {
+    const app = await project(backend, { steps: [{ retry_config: { backoff_seconds: 0.1 } }], records: texts(40) });
+    app.script.respond = () => (app.requests.length > 10 ? { fault: 'overloaded' } : undefined);
+    expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
   });
 });

@@ -105,8 +105,11 @@ export class CallRecorder {
   }
 
   /** Counts a transient fault, and returns whether an outage is why the call has used up its attempts. */
-  private detectOutage({ ask, callId, isFirstAttempt, isFinal }: Tell, service: string, fault: Fault): boolean {
+  private detectOutage(tell: Tell, service: string, fault: Fault): boolean {
+    const { ask, callId, exchange, isFirstAttempt, isFinal } = tell;
     if (fault.isRecordsOwn) return false;
+    // Otherwise each search for a server's cap would send the other calls to the fallback model.
+    if (ask.hasFallback && exchange?.mayBeFull) return false;
     const isUnreachable = fault.category === 'unreachable';
     // A call that failed in an earlier run too says more about its record than about the provider.
     if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
