@@ -147,6 +147,14 @@ export class Batches {
     return row && { line: row.line, call: callId, ask: JSON.parse(row.ask) };
   }
 
+  /** Reads one call at a time, since each holds its whole request. Default: all the calls that `callsOf` lists. */
+  *readCalls(batchName: string | null, model: string, ids = this.callsOf(batchName, model)): Iterable<DeferredCall> {
+    for (const id of ids) {
+      const call = this.get(batchName, model, id);
+      if (call) yield call;
+    }
+  }
+
   remove({ ask }: DeferredCall): void {
     this.store.run('DELETE FROM deferred WHERE run = ? AND line = ? AND place = ?', this.run.seq, ask.line, ask.place);
   }

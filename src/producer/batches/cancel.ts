@@ -13,7 +13,9 @@ import { RowmillError } from '../../util/errors.js';
 import { CallRecorder } from '../calls/recorder.js';
 import type { ProducerContext } from '../context.js';
 import { RunControl } from '../run-control.js';
-import { BatchRunner, RESULTS_PER_COMMIT } from './runner.js';
+import { BatchFaults } from './faults.js';
+import { BatchResults, RESULTS_PER_COMMIT } from './results.js';
+import { BatchRunner } from './runner.js';
 
 const POLL_MS = 1000;
 /** A batch is given up once this many polls in a row have not found it. */
@@ -50,24 +52,29 @@ export async function cancelOpenBatches(
   const recorder = new CallRecorder({ ...context, control: new RunControl(0) });
   const providers = openProviders(env);
   const affectedLines = new Set<number>();
-  const runner = new BatchRunner(context, recorder, providers, (line) => affectedLines.add(line));
+  const results = new BatchResults(context, recorder, (line) => affectedLines.add(line));
+  const faults = new BatchFaults(context, results);
   try {
-    await pollUntilEnded(context, runner);
+    await pollUntilEnded(context, new BatchRunner(context, providers, results, faults), faults);
   } finally {
     await providers.close();
   }
-  await context.commit(() => runner.releaseQueuedCalls(), 'synced');
+  await context.commit(() => results.releaseQueuedCalls(), 'synced');
   await endRecordsByReplay(context, [...affectedLines]);
 }
 
-async function pollUntilEnded({ store, run, control }: Context, runner: BatchRunner): Promise<void> {
+async function pollUntilEnded(
+  { store, run, control }: Context,
+  runner: BatchRunner,
+  faults: BatchFaults,
+): Promise<void> {
   const batches = new Batches(store, run);
   const giveUpAt = Date.now() + MAX_WAIT_MS;
   for (;;) {
     for (const batch of batches.open()) {
       await runner.poll(batch, { cancel: true });
       if (batch.isGuess) await runner.markLost(batch, "it may be someone else's, and so was left running");
-      else if (runner.countNotFound(batch) >= MAX_NOT_FOUND)
+      else if (faults.countNotFound(batch) >= MAX_NOT_FOUND)
         await runner.markLost(batch, 'the provider does not have it or its results any more');
     }
     if (batches.open().length === 0) return;
