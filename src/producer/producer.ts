@@ -220,7 +220,7 @@ export class Producer {
     }
     this.admission.answerHeldCalls();
     if (!this.control.allowsCalls) {
-      for (const dispatcher of this.dispatchers) dispatcher.withdrawUnclaimedJobs();
+      for (const dispatcher of this.dispatchers) dispatcher.removeUnclaimedJobs();
     }
     const hasStopped = this.control.stopReason !== undefined && this.isIdle;
     const isOver = this.isComplete || hasStopped || this.control.isPastDrainDeadline;

@@ -1,4 +1,5 @@
 import type { ClassifierQuestion, ModelLabel, StepPlace } from '../contracts/learning.js';
+import { readPages } from './pages.js';
 import { pendingOf, type Run } from './runs.js';
 import type { Store } from './store.js';
 
@@ -60,15 +61,13 @@ export class Classifications {
   }
 
   /** Reads the lines of those records a page at a time, in order. No query stays open between pages. */
-  *readUnasked(step: string): Generator<{ line: number }[]> {
+  readUnasked(step: string): Generator<{ line: number }[]> {
     const sql = `SELECT line FROM records LEFT JOIN results USING (run, line)
       WHERE run = ?1 AND line > ?3 AND status IS NULL AND NOT EXISTS (
         SELECT 1 FROM learning_samples AS sample
         WHERE sample.run = ?1 AND sample.line = records.line AND sample.step = ?2 AND role != 'candidate')
       ORDER BY line LIMIT ${PAGE_SIZE}`;
-    const readAfter = (last?: { line: number }): { line: number }[] =>
-      this.store.all(sql, this.run.seq, step, last?.line ?? 0);
-    for (let page = readAfter(); page.length > 0; page = readAfter(page.at(-1))) yield page;
+    return readPages((last) => this.store.all(sql, this.run.seq, step, last?.line ?? 0));
   }
 
   find(line: number, place: string): Classification | undefined {
@@ -92,13 +91,11 @@ export class Classifications {
   }
 
   /** Reads a step's texts a page at a time, in the order of their lines. No query stays open between pages. */
-  *readTexts(step: string): Generator<StoredText[]> {
+  readTexts(step: string): Generator<StoredText[]> {
     const sql = `SELECT line, place, text, label, role
       FROM classifications INDEXED BY texts_by_step LEFT JOIN learning_samples USING (run, line, step)
       WHERE run = ? AND step = ? AND text IS NOT NULL AND (line, place) > (?, ?) ORDER BY line, place LIMIT ${PAGE_SIZE}`;
-    const readAfter = (last?: StoredText): StoredText[] =>
-      this.store.all(sql, this.run.seq, step, last?.line ?? 0, last?.place ?? '');
-    for (let page = readAfter(); page.length > 0; page = readAfter(page.at(-1))) yield page;
+    return readPages((last) => this.store.all(sql, this.run.seq, step, last?.line ?? 0, last?.place ?? ''));
   }
 
   deleteCandidates(step: string): void {

@@ -12,6 +12,7 @@ import { extractSearchTerms } from '../util/search-terms.js';
 import { normalizeVector } from '../util/vectors.js';
 import { Database, type SqlValue } from './database.js';
 import { compileCondition, flattenPayload } from './embedded-filter.js';
+import { readPages } from './pages.js';
 
 const FORMAT = 1;
 /** sqlite-vec refuses to look for more neighbours than this. */
@@ -103,9 +104,8 @@ export class EmbeddedIndex implements Index {
   }
 
   async *ids(): AsyncIterable<string[]> {
-    const loadPage = (afterSeq = 0): { seq: number; key: string }[] =>
-      this.db.all('SELECT seq, key FROM documents WHERE seq > ? ORDER BY seq LIMIT 1000', afterSeq);
-    for (let page = loadPage(); page.length > 0; page = loadPage(page.at(-1)?.seq))
+    const sql = 'SELECT seq, key FROM documents WHERE seq > ? ORDER BY seq LIMIT 1000';
+    for (const page of readPages<{ seq: number; key: string }>((last) => this.db.all(sql, last?.seq ?? 0)))
       yield page.map(({ key }) => JSON.parse(key));
   }
 

@@ -1,7 +1,7 @@
 import type { Result } from '../contracts/results.js';
 import { hashText } from '../util/hash.js';
 import { parseJson, toCanonicalJson } from '../util/json.js';
-import { takePage } from './pages.js';
+import { readPages, takePage } from './pages.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 
@@ -103,8 +103,7 @@ export class RecordPairs {
   }
 
   /** The query's first parameter is the line after which a page starts. */
-  private *paginate<Row extends PairedRecord>(sql: string, ...parameters: number[]): Generator<Row[]> {
-    const readPage = (afterLine = 0): Row[] => takePage(this.store.iterate<Row>(sql, afterLine, ...parameters));
-    for (let page = readPage(); page.length > 0; page = readPage(page.at(-1)?.line)) yield page;
+  private paginate<Row extends PairedRecord>(sql: string, ...parameters: number[]): Generator<Row[]> {
+    return readPages((last) => takePage(this.store.iterate<Row>(sql, last?.line ?? 0, ...parameters)));
   }
 }

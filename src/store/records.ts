@@ -1,6 +1,7 @@
 import type { InputRecord } from '../contracts/protocol.js';
 import type { Result } from '../contracts/results.js';
 import type { Cause } from '../util/errors.js';
+import { readPages } from './pages.js';
 import type { Run } from './runs.js';
 import type { Store } from './store.js';
 
@@ -32,7 +33,7 @@ const IS_RETRIED: Record<RetriedKind, string> = {
   degraded: IS_DEGRADED,
 };
 
-const SELECT_WITH_RESULTS =
+export const SELECT_WITH_RESULTS =
   'SELECT line, raw, status, output, causes, notes FROM records LEFT JOIN results USING (run, line)';
 
 /**
@@ -108,9 +109,8 @@ export class Records {
    */
   async keepSample(isKept: () => boolean): Promise<void> {
     const { totals, seq } = this.run;
-    const loadPage = (afterLine = 0): { line: number }[] =>
-      this.store.all('SELECT line FROM records WHERE run = ? AND line > ? ORDER BY line LIMIT 10000', seq, afterLine);
-    for (let page = loadPage(); page.length > 0; page = loadPage(page.at(-1)?.line)) {
+    const sql = 'SELECT line FROM records WHERE run = ? AND line > ? ORDER BY line LIMIT 10000';
+    for (const page of readPages<{ line: number }>((last) => this.store.all(sql, seq, last?.line ?? 0))) {
       await this.store.writeWhenUnlocked(() => {
         for (const { line } of page) {
           if (isKept()) continue;
@@ -196,6 +196,7 @@ export class Records {
   }
 }
 
+/** Parses a result's `causes`. */
 export function groupFailures(json: string | null): Cause[] {
   return JSON.parse(json ?? '[]');
 }

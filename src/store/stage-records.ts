@@ -1,6 +1,7 @@
 // Reads the records of a staged run and of its stages.
 import type { RecordAddress } from './erasure.js';
-import type { StoredRecord } from './records.js';
+import { readPages, takePage } from './pages.js';
+import { SELECT_WITH_RESULTS, type StoredRecord } from './records.js';
 import type { Run } from './runs.js';
 import { findStage, stageNameOf } from './stages.js';
 import type { Store } from './store.js';
@@ -19,21 +20,9 @@ export function formatAddress(run: Run, line: number): string {
 }
 
 /** Reads a run's records a page at a time. A cursor that stayed open between pages would keep the caller from writing. */
-export function* readRecordPages(store: Store, run: Run): Generator<StoredRecord[]> {
-  for (let page = loadPage(store, run); page.length > 0; page = loadPage(store, run, page.at(-1)?.line)) yield page;
-}
-
-function loadPage(store: Store, { seq }: Run, afterLine = 0): StoredRecord[] {
-  const sql = `SELECT line, raw, status, output, causes, notes FROM records LEFT JOIN results USING (run, line)
-    WHERE run = ? AND line > ? ORDER BY line`;
-  const page: StoredRecord[] = [];
-  let characters = 0;
-  for (const record of store.iterate<StoredRecord>(sql, seq, afterLine)) {
-    page.push(record);
-    characters += record.raw.length + (record.output?.length ?? 0);
-    if (page.length >= PAGE.records || characters >= PAGE.characters) break;
-  }
-  return page;
+export function readRecordPages(store: Store, { seq }: Run): Generator<StoredRecord[]> {
+  const sql = `${SELECT_WITH_RESULTS} WHERE run = ? AND line > ? ORDER BY line`;
+  return readPages((last) => takePage(store.iterate<StoredRecord>(sql, seq, last?.line ?? 0), PAGE));
 }
 
 /** Follows a task's sources down to the parent's own records. */

@@ -26,7 +26,7 @@ export interface Task extends Invocation {
 }
 
 /** The parent's view of one attempt at a task. */
-export class Attempt {
+export class TaskAttempt {
   /** Present while the user's code is running: its module is loading, or its function has been called. */
   limit?: TimeLimit;
   private readonly askModel: AskModel;

@@ -1,7 +1,7 @@
 import { codeOf, RecordFailure } from '../../util/errors.js';
 import { type ChildHandle, forkProgram } from '../../util/fork.js';
 import { settlesWithin } from '../../util/timing.js';
-import { Attempt, type Task } from './attempt.js';
+import { type Task, TaskAttempt } from './attempt.js';
 import { type CodeResult, EXIT_WITHIN_MS, type FromChild, HEARTBEAT_MS, type ToChild } from './protocol.js';
 import { toFailure } from './result.js';
 import { StatePacker } from './state-transfer.js';
@@ -13,7 +13,7 @@ const SILENCE_MARGIN_MS = 1000;
 /** What a process had not finished when it ended. */
 export interface Unfinished {
   /** One of these attempts may have ended the process. */
-  suspects: Attempt[];
+  suspects: TaskAttempt[];
   /** These tasks were only waiting for their turn. */
   others: Task[];
   /** How the process ended, as a task's failure. */
@@ -31,7 +31,7 @@ export class CodeProcess {
   // A process group of its own keeps Ctrl-C from the child, and lets it be killed with the processes that it started.
   private readonly child: ChildHandle = forkProgram('calls/user-code', { detached: true });
   private readonly ticker = setInterval(() => this.tick(), HEARTBEAT_MS);
-  private readonly attempts = new Map<number, Attempt>();
+  private readonly attempts = new Map<number, TaskAttempt>();
   private readonly moduleIds = new Map<string, number>();
   private readonly states = new StatePacker();
   private failure?: RecordFailure;
@@ -54,7 +54,7 @@ export class CodeProcess {
     const module = knownId === undefined ? { id: this.moduleIds.size, code } : { id: knownId };
     this.send({ kind: 'invoke', id, step, timeoutMs, module, state: this.states.pack(state) });
     this.moduleIds.set(code, module.id);
-    this.attempts.set(id, new Attempt(task));
+    this.attempts.set(id, new TaskAttempt(task));
   }
 
   retire(): void {
@@ -138,7 +138,7 @@ export class CodeProcess {
     const attempts = [...this.attempts.values()];
     // If no task has run or ended, the next shared process could end in the same way, and so on for ever.
     const areAllSuspect = !this.hasEndedAnyTask && attempts.every(({ limit }) => !limit);
-    const isSuspect = ({ limit }: Attempt): boolean => areAllSuspect || limit !== undefined;
+    const isSuspect = ({ limit }: TaskAttempt): boolean => areAllSuspect || limit !== undefined;
     return {
       suspects: attempts.filter(isSuspect),
       others: attempts.filter((attempt) => !isSuspect(attempt)).map(({ task }) => task),

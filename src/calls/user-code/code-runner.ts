@@ -1,6 +1,6 @@
 import type { Parked } from '../../graph/graph.js';
 import { Slots } from '../slots.js';
-import type { Attempt, Invocation, Task } from './attempt.js';
+import type { Invocation, Task, TaskAttempt } from './attempt.js';
 import { CodeProcess, type Unfinished } from './code-process.js';
 import { type InlineFunctions, InlineRunner, isInlineId } from './inline-functions.js';
 import type { CodeResult } from './protocol.js';
@@ -57,7 +57,7 @@ export class CodeRunner {
     });
   }
 
-  private async runGroup(attempts: readonly Attempt[]): Promise<void> {
+  private async runGroup(attempts: readonly TaskAttempt[]): Promise<void> {
     // A reply that is still on its way must be stored first, or the next attempt would pay for it again.
     await Promise.all(attempts.map((attempt) => attempt.finishAsks()));
     let child: CodeProcess | undefined;

@@ -1,7 +1,7 @@
 // Functions that a program gives in place, with `run`. A bundle cannot hold a closure, so where a module would be, it has
 // the function's id. The functions themselves stay in the program's process, and run there.
 import { hashText } from '../../util/hash.js';
-import { Attempt, type Task } from './attempt.js';
+import { type Task, TaskAttempt } from './attempt.js';
 import { type CodeStep, FunctionCall } from './function-call.js';
 import type { FromChild } from './protocol.js';
 import { StatePacker, StateUnpacker } from './state-transfer.js';
@@ -39,7 +39,7 @@ export class InlineRunner {
     const userFunction = this.functions.get(task.code);
     if (!userFunction) throw new Error('This process does not have the function that "run" names.');
     const state = this.unpacker.unpack(this.packer.pack(task.state));
-    const attempt = new Attempt(task);
+    const attempt = new TaskAttempt(task);
     const receive = (message: FromChild): void => {
       if (message.kind === 'ended') task.settle(message.result);
       if (message.kind === 'ask')

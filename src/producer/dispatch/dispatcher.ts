@@ -161,7 +161,7 @@ export class Dispatcher {
   }
 
   /** Takes back the jobs that no worker has claimed, for a run that is stopping or backing off. */
-  withdrawUnclaimedJobs(): void {
+  removeUnclaimedJobs(): void {
     const jobs = this.unclaimedJobs;
     for (const job of jobs) this.close(job);
     // A job that stays in the queue does no harm, since its claim will be refused.

@@ -98,7 +98,7 @@ it('issues again a job that the queue has lost, but only after two audits have m
 it('withdraws only the jobs that nobody has claimed', () => {
   const { dispatcher, take, queued } = setUp({ records: 3 });
   take('a');
-  dispatcher.withdrawUnclaimedJobs();
+  dispatcher.removeUnclaimedJobs();
   expect([queued, dispatcher.jobCounts]).toEqual([[], { waiting: 0, active: 1 }]);
   dispatcher.issueJobs();
   expect(linesOf(queued)).toEqual([2, 3]);
@@ -135,7 +135,7 @@ it('ends every record exactly once, whatever happens to its jobs', () => {
       const event = script.pop();
       if (event === 'crash') dispatcher.loseWorker('a');
       if (event === 'refuse') dispatcher.requeue(job.id);
-      if (event === 'withdraw') dispatcher.withdrawUnclaimedJobs();
+      if (event === 'withdraw') dispatcher.removeUnclaimedJobs();
       finish(job, event === 'park' ? { status: 'parked' } : succeeded);
     }
     const ended = results.map(({ line }) => line).sort((a, b) => a - b);
