@@ -19,7 +19,10 @@ const forNode: BuildOptions = {
   logLevel: 'warning',
 };
 
-/** These are plain JavaScript in many files, which most commands need. Loading them one by one is a third of a start. */
+/**
+ * These are plain JavaScript in many files, which most commands need. Loading them one by one is a third of a start.
+ * The source imports zod as `* as z`, which lets the bundler leave out its unused parts and sixty translations.
+ */
 const packagesInPrograms = [
   '@anthropic-ai/sdk',
   '@exodus/bytes',

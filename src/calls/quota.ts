@@ -71,9 +71,9 @@ export interface QuotaRequest {
 
 /**
  * A call may be sent after a delay, or never, because it is larger than a whole minute's limit. `inFlight` counts the
- * calls of all workers, this one included.
+ * calls of all workers, this one included. Only a call whose model is tuned gets a `callNumber`.
  */
-export type Grant = { delayMs: number; inFlight: number } | { exceeds: Meter; limit: number };
+export type Grant = { delayMs: number; inFlight: number; callNumber?: number } | { exceeds: Meter; limit: number };
 /** What stops a call, and how long it is worth waiting before asking again. */
 export type Obstacle = { forMs: number } & (
   | { by: Pace }
@@ -118,7 +118,8 @@ export function admit(shared: Quota | undefined, now: number, request: QuotaRequ
     }
     blocked = calls >= room ? { by: ceiling, maxCalls, forMs: LOOKAHEAD_MS } : findObstacle(quota, now, limits);
     if (blocked) break;
-    grants.push({ delayMs: scheduleCall(quota, now, want, limits) - now, inFlight: otherCalls + ++calls });
+    const callNumber = quota.concurrency && ++quota.concurrency.callsSent;
+    grants.push({ delayMs: scheduleCall(quota, now, want, limits) - now, inFlight: otherCalls + ++calls, callNumber });
   }
 
   quota.busy = Object.fromEntries(others);

@@ -21,6 +21,8 @@ const USUAL_OUTPUT_TOKENS = 256;
 /** Our copy of the quota is trusted this long when there is nothing to write. It bounds how late we learn of a hold. */
 const COPY_FRESH_MS = 50;
 const MAX_SLEEP_MS = 250;
+/** While no call waits, what replies have shown is gathered for this long, so that many share one write. */
+const GATHER_MS = 10;
 /** A failure of the shared state is named once it has lasted this long. Another run's write can cause a shorter one. */
 const NAME_FAILURE_AFTER_MS = 1000;
 
@@ -65,6 +67,7 @@ interface WaitingCall extends QueuePosition {
 export class RateLimiter {
   private readonly id = randomUUID().slice(0, 8);
   private readonly changed = new Notifier();
+  private readonly callQueued = new Notifier();
   private readonly waiting = new FairQueue<WaitingCall>();
   /** What replies have shown that is not yet in the shared quota. */
   private update: QuotaUpdate | undefined;
@@ -104,6 +107,7 @@ export class RateLimiter {
     const grant = await new Promise<WaitResult>((resolve) => {
       this.waiting.add({ owner: turn?.owner, rank, want, signal, mayGiveUp, resolve });
       turn?.noteLimiter(this);
+      this.callQueued.notify();
       this.wake();
     });
     if (grant === 'aborted') return null;
@@ -179,6 +183,7 @@ export class RateLimiter {
   private async runQueue(): Promise<void> {
     this.isRunning = true;
     while (!this.waiting.isEmpty || this.update || this.isCounted) {
+      if (this.waiting.isEmpty && this.inFlight > 0) await settlesWithin(this.callQueued.next(), GATHER_MS);
       await nextTurn();
       this.removeWaiting(({ signal }) => signal.aborted, 'aborted');
       const { update } = this;

@@ -55,9 +55,9 @@ export async function evaluate(options: EvalOptions): Promise<EvalReceipt> {
   const { env = process.env, simulate = false, models = [] } = options;
   checkEvalOptions(options);
   const main = await loadPipeline(options.pipeline, { env, simulate });
-  const { cases = main.nightly.cases, baseline = main.nightly.baseline } = options;
+  const { cases = main.evalSuite.cases, baseline = main.evalSuite.baseline } = options;
   const inputs = listInputPaths(cases);
-  const reportFolder = isAdHoc(options) ? undefined : main.nightly.reports;
+  const reportFolder = isAdHoc(options) ? undefined : main.evalSuite.reports;
   checkEvalFiles(options, baseline ? [...inputs, baseline] : inputs, {
     pipelineFiles: main.files,
     defaultFolder: reportFolder,
@@ -126,7 +126,7 @@ async function runContenders(
 
 /** Several models are compared with each other, so they have no baseline unless the user names one. */
 function chooseBaseline(
-  { bundle, nightly }: LoadedPipeline,
+  { bundle, evalSuite }: LoadedPipeline,
   contender: Contender,
   options: EvalOptions,
 ): Promise<Baseline | undefined> {
@@ -135,7 +135,7 @@ function chooseBaseline(
   return inStore(options, (store) => {
     if (named) return loadBaseline(store, named);
     if (models.length > 1) return undefined;
-    const regular = nightly.baseline ? loadBaseline(store, nightly.baseline) : findOrPinBaseline(store, lineage);
+    const regular = evalSuite.baseline ? loadBaseline(store, evalSuite.baseline) : findOrPinBaseline(store, lineage);
     return isAdHoc(options) ? findAdHocBaseline(store, lineage, contender, regular) : regular;
   });
 }

@@ -6,7 +6,7 @@ import { compilePipeline } from '../pipeline/compile.js';
 import { createReplayGate, type InspectedCall } from '../reports/replay-gate.js';
 import { Notes, type Transition } from '../steps/record-context.js';
 import { sumRecordCost } from '../store/ledger-reports.js';
-import { groupFailures, Records, type StoredRecord } from '../store/records.js';
+import { parseCauses, Records, type StoredRecord } from '../store/records.js';
 import { loadBundle, type Run } from '../store/runs.js';
 import { Samples } from '../store/samples.js';
 import { findDerivedRecords, formatAddress } from '../store/stage-records.js';
@@ -71,7 +71,7 @@ export async function buildInspection(
     status: status ?? 'pending',
     record: parseJson(raw),
     output: parseJson(output ?? 'null'),
-    errors: groupFailures(causes),
+    errors: parseCauses(causes),
     cost_usd: sumRecordCost(store, run, line),
     ...(run.stages && { shares_calls: true }),
     verdict:

@@ -1,6 +1,7 @@
 // Converts the zod schemas of a pipeline that is defined in code. A bundle holds only JSON Schema, which is what
 // providers accept and what a worker in another process can check.
 import * as z from 'zod';
+import { $ZodType } from 'zod/v4/core';
 import { messageOf } from '../util/errors.js';
 import { endSentence } from '../util/format.js';
 import type { JsonObject } from '../util/json.js';
@@ -19,7 +20,7 @@ export function isValidationSchema(value: object): boolean {
  * breaks the rule would otherwise pass as checked.
  */
 export function convertZodSchema(schema: object, where: string): JsonObject {
-  if (!(schema instanceof z.core.$ZodType))
+  if (!(schema instanceof $ZodType))
     throw pipelineError(where, 'this is not a schema of zod 4. Give one of those, or a JSON Schema.');
   try {
     const { $schema, ...converted } = z.toJSONSchema(schema, {

@@ -84,7 +84,7 @@ function buildSpec(own: EvalSpec, label: string[] | undefined, { column, main }:
   return {
     ...own,
     checks: [{ type: 'expected', body }],
-    minPassRate: main.nightly.minPassRate ?? 0,
+    minPassRate: main.evalSuite.minPassRate ?? 0,
     thresholds,
     sliceBy: sliceBy === column ? undefined : sliceBy,
     label,

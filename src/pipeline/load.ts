@@ -23,7 +23,7 @@ export interface LoadedPipeline {
   bundle: Bundle;
   /** What the pipeline reads from its records. */
   fields: FieldUse[];
-  nightly: EvalSuite;
+  evalSuite: EvalSuite;
   /** The absolute paths of its YAML, prompts, schemas, code, test cases and baseline. */
   files: string[];
   warnings: string[];
@@ -75,9 +75,9 @@ export async function loadPipeline(
     limits: { fanOutItems: config.limits.fan_out_items, transitions: config.limits.transitions },
     cost: { budgetUsd: config.cost_config.budget_usd, warnAboveUsd: config.cost_config.warn_above_usd },
   };
-  const nightly = loadEvalSuite(evalConfig, loader);
+  const evalSuite = loadEvalSuite(evalConfig, loader);
   const files = [...context.paths].filter((path) => tryStat(path)?.isFile());
-  return { bundle, fields: scope.fields, nightly, files, warnings: [...context.warnings] };
+  return { bundle, fields: scope.fields, evalSuite, files, warnings: [...context.warnings] };
 }
 
 function checkExplodeKey(key: string, { outputs }: SequenceSpec, node: YamlNode): void {

@@ -5,7 +5,7 @@ import { type OutputStream, openOutputStream } from '../dataset/output-stream.js
 import { findPart } from '../dataset/source.js';
 import { STANDARD_STREAM } from '../dataset/standard-stream.js';
 import type { Transition } from '../steps/record-context.js';
-import { groupFailures, Records, type StoredRecord } from '../store/records.js';
+import { parseCauses, Records, type StoredRecord } from '../store/records.js';
 import { findRun, loadBundle, type Run } from '../store/runs.js';
 import { findRowsRun } from '../store/stages.js';
 import type { Store } from '../store/store.js';
@@ -128,7 +128,7 @@ function* mapLazily<From, To>(items: Iterable<From>, map: (item: From) => To): G
 }
 
 function formatSideFileLine({ settings: { parts } }: Run, { line, raw, status, causes }: StoredRecord): string {
-  const [cause] = groupFailures(causes);
+  const [cause] = parseCauses(causes);
   const part = parts && findPart(parts, line);
   const details = {
     line,

@@ -37,13 +37,13 @@ async function loadServedPipeline(path: string, env: Environment): Promise<Serve
   const id = basename(path);
   try {
     const pipeline = await loadPipeline(path, { env });
-    const { bundle, nightly } = pipeline;
+    const { bundle, evalSuite } = pipeline;
     return {
       id,
       path,
       name: bundle.name,
-      schedule: nightly.schedule,
-      hasCases: existsSync(nightly.cases),
+      schedule: evalSuite.schedule,
+      hasCases: existsSync(evalSuite.cases),
       columns: listInputColumns(pipeline),
       budgetUsd: bundle.cost.budgetUsd,
     };

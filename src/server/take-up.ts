@@ -19,7 +19,7 @@ export async function takeUp(runId: string, options: ResumeOptions): Promise<Rec
   // A run of the first release does not say where its pipeline is.
   if (!command?.pipeline) return receipt;
   const { env = process.env } = options;
-  const { nightly } = await loadPipeline(command.pipeline, { env, simulate: receipt.simulated });
-  await writeEvalFiles(receipt, options, nightly.reports);
+  const { evalSuite } = await loadPipeline(command.pipeline, { env, simulate: receipt.simulated });
+  await writeEvalFiles(receipt, options, evalSuite.reports);
   return receipt;
 }

@@ -1,6 +1,6 @@
 // Removes the text of chosen records from the tables, for `prune`. `rewriteStore` then removes it from the files.
 import type { SqlValue } from './database.js';
-import { groupFailures, Records } from './records.js';
+import { parseCauses, Records } from './records.js';
 import { hasEnded, type Run, saveTotals } from './runs.js';
 import type { JudgedRecord } from './samples.js';
 import type { Store } from './store.js';
@@ -58,7 +58,7 @@ export function eraseRecord(store: Store, run: Run, line: number): void {
   }
 
   const record = records.require(line);
-  const causes = groupFailures(record.causes).map((cause) => ({ ...cause, message: ERASED_MESSAGE }));
+  const causes = parseCauses(record.causes).map((cause) => ({ ...cause, message: ERASED_MESSAGE }));
   const storedCauses = causes.length > 0 ? JSON.stringify(causes) : null;
   // The output of `match` quotes the records of its second table, which a stage holds.
   if (run.parent && run.settings.onlyHoldsRecords)

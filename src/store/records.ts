@@ -189,7 +189,7 @@ export class Records {
     );
     // A result with a category always has a cause.
     return rows.map(({ count, line }) => ({
-      ...(groupFailures(this.at(line)?.causes ?? null)[0] as Cause),
+      ...(parseCauses(this.at(line)?.causes ?? null)[0] as Cause),
       count,
       line,
     }));
@@ -197,6 +197,6 @@ export class Records {
 }
 
 /** Parses a result's `causes`. */
-export function groupFailures(json: string | null): Cause[] {
+export function parseCauses(json: string | null): Cause[] {
   return JSON.parse(json ?? '[]');
 }

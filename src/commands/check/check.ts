@@ -56,7 +56,7 @@ export async function check(options: CheckOptions): Promise<CheckReport> {
     .map((problem) => `${problem}, so a run here needs --simulate.`);
   const warnings = [...pipeline.warnings, ...checkPrices(bundle, bundle.cost.budgetUsd), ...new Set(keyWarnings)];
   warnings.push(...(await checkCollections(bundle, resolveStateDir({ state, env }), env)));
-  const { cases, schedule } = pipeline.nightly;
+  const { cases, schedule } = pipeline.evalSuite;
   // Building each test case's row throws if the case does not fit the pipeline.
   if (schedule || existsSync(cases)) buildCaseRecords(await readCases(cases, bundle.evaluation), bundle.evaluation);
   const report = input === undefined ? null : await checkInput(pipeline, { ...options, input }, warnings);

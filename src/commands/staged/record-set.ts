@@ -1,4 +1,4 @@
-import { groupFailures, Records, type StoredRecord } from '../../store/records.js';
+import { parseCauses, Records, type StoredRecord } from '../../store/records.js';
 import type { Run } from '../../store/runs.js';
 import { formatAddress, readRecordPages } from '../../store/stage-records.js';
 import { stageNameOf } from '../../store/stages.js';
@@ -83,7 +83,7 @@ export class RecordSet<Item> implements AsyncIterable<Item> {
 /** Leaves out the records that the import has failed, because they or their texts could not be read. */
 export function decodeTextRecord(template: Template, run: Run, record: StoredRecord): TextRecord | undefined {
   const { line, raw, status, causes } = record;
-  if (status === 'failed' && groupFailures(causes)[0]?.step === null) return undefined;
+  if (status === 'failed' && parseCauses(causes)[0]?.step === null) return undefined;
   const fields = asObject(parseJson(raw));
   return { line, address: formatAddress(run, line), raw, fields, text: renderText(template, fields) };
 }
@@ -98,7 +98,7 @@ export function decodeTask<Fields, Answer>(run: Run, record: StoredRecord): Ende
   if (status === null) return undefined;
   // The command itself wrote the task, and the step has checked the answer against its schema.
   const task = { line, address: formatAddress(run, line), fields: parseJson(raw) as Fields };
-  const [cause] = groupFailures(causes);
+  const [cause] = parseCauses(causes);
   // A cause without a step would pass for one of the import.
   if (cause) return { ...task, cause: { ...cause, step: cause.step ?? stageNameOf(run) } };
   return { ...task, answer: asObject(parseJson(output ?? '{}'))[ANSWER_KEY] as Answer };

@@ -10,6 +10,8 @@ import { settlesWithin } from '../../util/timing.js';
 import type { CallRecorder } from '../calls/recorder.js';
 import type { ProducerContext } from '../context.js';
 import { latestTimeToGoLive } from './deadline.js';
+import { BatchFaults } from './faults.js';
+import { BatchResults } from './results.js';
 import { BatchRunner, MAX_BATCH } from './runner.js';
 
 const LOOP_EVERY_MS = 250;
@@ -28,6 +30,8 @@ const STOP_GRACE_MS = 2000;
 export class BatchScheduler {
   private readonly batches: Batches;
   private readonly providers: ProviderClients;
+  private readonly results: BatchResults;
+  private readonly faults: BatchFaults;
   private readonly runner: BatchRunner;
   private readonly stopping = new Notifier();
   private readonly startedAt = Date.now();
@@ -45,22 +49,24 @@ export class BatchScheduler {
   ) {
     this.batches = new Batches(context.store, context.run);
     this.providers = openProviders(env);
-    this.runner = new BatchRunner(context, recorder, this.providers, (line) => {
+    this.results = new BatchResults(context, recorder, (line) => {
       this.hasNewResults = true;
       context.parked.wake(line);
     });
+    this.faults = new BatchFaults(context, this.results);
+    this.runner = new BatchRunner(context, this.providers, this.results, this.faults);
   }
 
   /** Whether this call can go into a batch now. */
   accepts({ batchable, model }: Ask): boolean {
     const { run, bundle } = this.context;
     if (!run.settings.batch || this.isLate || !batchable || !model) return false;
-    return getModel(bundle, model.name).batch !== undefined && !this.runner.liveModels.has(model.name);
+    return getModel(bundle, model.name).batch !== undefined && !this.faults.liveModels.has(model.name);
   }
 
   /** Call this in a transaction. Calls that no batch has taken yet are never kept from one producer to the next. */
   releaseQueuedCalls(): void {
-    if (this.context.run.totals.batched > 0) this.runner.releaseQueuedCalls();
+    if (this.context.run.totals.batched > 0) this.results.releaseQueuedCalls();
   }
 
   /** A run that is resumed without `--batch` still collects the batches that it has open. */

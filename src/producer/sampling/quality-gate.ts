@@ -6,7 +6,7 @@ import { passRateOf } from '../../evals/pass-rate.js';
 import { labelsOf, loadSubject, slicesOf } from '../../evals/subject.js';
 import { describeThreshold, evaluateThresholds } from '../../evals/thresholds.js';
 import { sumSpending } from '../../store/ledger-reports.js';
-import { groupFailures, Records } from '../../store/records.js';
+import { parseCauses, Records } from '../../store/records.js';
 import { pendingOf } from '../../store/runs.js';
 import { type SampledRecord, Samples } from '../../store/samples.js';
 import { formatNumber, formatPercent } from '../../util/format.js';
@@ -91,7 +91,7 @@ export class QualityGate implements SampleGate {
     const sampled = this.byLine.get(line);
     if (!sampled || sampled.verdict) return;
     const { status, causes } = this.records.require(line);
-    const [cause] = groupFailures(causes);
+    const [cause] = parseCauses(causes);
     const feedback = cause?.message;
     // For accuracy, a skipped case is wrong. So is one in which a step fell back, though the fallback may match by luck.
     if (status === 'failed' || (cause && this.spec.expectedColumn !== undefined))

@@ -3,7 +3,7 @@ import type { OutputTable } from '../../contracts/output-table.js';
 import { resolveDatabase } from '../../dataset/postgres/address.js';
 import { type Bookkeeping, bookkeepingColumns, ResultsTable } from '../../dataset/postgres/results-table.js';
 import { Transaction, type TransactionOptions } from '../../dataset/postgres/transaction.js';
-import { groupFailures, Records } from '../../store/records.js';
+import { parseCauses, Records } from '../../store/records.js';
 import { formatCount } from '../../util/format.js';
 import { joinJsonMembers } from '../../util/json-members.js';
 import type { ResultSink, SinkContext } from './result-sink.js';
@@ -109,7 +109,7 @@ export class TableSink implements ResultSink {
     const finished: string[] = [];
     const failed: string[] = [];
     for (const record of batch) {
-      const [cause] = groupFailures(record.causes);
+      const [cause] = parseCauses(record.causes);
       const error = cause && `${cause.category}${cause.step ? ` in ${cause.step}` : ''}: ${cause.message}`;
       const cells = buildResultCells(record.output, results);
       if ('problem' in cells) {

@@ -1,7 +1,7 @@
 // Finds a page of a run's records. The store filters by outcome, and this file by the values in the JSON.
 import type { Result } from '../../contracts/results.js';
 import { type ListedRecord, type RecordSelection, readRecords } from '../../store/record-pages.js';
-import { groupFailures } from '../../store/records.js';
+import { parseCauses } from '../../store/records.js';
 import { loadBundle, type Run } from '../../store/runs.js';
 import type { Store } from '../../store/store.js';
 import { getOrCreate } from '../../util/collections.js';
@@ -105,7 +105,7 @@ function buildPreview(
     output: output?.slice(0, JSON_PREVIEW_CHARACTERS) ?? null,
     record_excerpts: buildExcerpts(raw, pattern),
     output_excerpts: buildExcerpts(output, pattern, field),
-    cause: groupFailures(causes)[0] ?? null,
+    cause: parseCauses(causes)[0] ?? null,
   };
 }
 
