@@ -45,9 +45,15 @@ export function createOpenAiPost(config: ClientConfig, path: string): Dialect['p
   return async (body, { timeout, fetchOptions }) => {
     head ??= sdk
       .buildRequest({ method: 'post', path, body: {}, timeout })
-      .then(({ url, req }) => ({ url, headers: Object.fromEntries(new Headers(req.headers)) }));
+      .then(({ url, req }) => ({ url, headers: omitSdkDetails(new Headers(req.headers)) }));
     const { url, headers } = await head;
     const response = await config.fetch(url, { method: 'POST', headers, body: JSON.stringify(body), ...fetchOptions });
     return response.text();
   };
+}
+
+/** More than half of the SDK's headers only describe the SDK and this machine, and each costs CPU time in every call. */
+function omitSdkDetails(headers: Headers): Record<string, string> {
+  const isSdkDetail = (name: string): boolean => name.startsWith('x-stainless-') && name !== 'x-stainless-timeout';
+  return Object.fromEntries([...headers].filter(([name]) => !isSdkDetail(name)));
 }
