@@ -23,6 +23,8 @@ const TIMEOUTS_PER_REPLY = 0.1;
 const REJECTIONS_IN_A_ROW = 5;
 /** Rejections can come back out of order, so this many are kept to find those that were sent one after another. */
 const REJECTIONS_KEPT = 64;
+/** A full server still answers some calls. One that only rejects for this long, and for this many latencies, is down. */
+const MAX_SILENCE = { ms: 1000, latencies: 3 };
 /** The limit stays this far under the most calls that a server has accepted, and rises by this much for each reply. */
 const CAP = { margin: 0.1, stepPerReply: 0.01 };
 /** After replies have been slow for this long, or for five of their latencies, that is taken for the new normal. */
@@ -48,6 +50,8 @@ export interface Concurrency {
   callsSent: number;
   /** The numbers of the latest rejected calls, unless a later call has been answered. */
   rejected?: number[];
+  /** When the first rejection since the latest reply came. */
+  rejectingSince?: number;
   /** The shortest latency so far, which is taken for that of a call that did not queue. */
   baseMs?: number;
   /** When the latest reply came that gave no reason to doubt `baseMs`. */
@@ -101,7 +105,7 @@ export function tune(previous: Concurrency, sample: Sample, now: number, hasQuot
     case 'timeout':
       return afterTimeout(state, sample, now);
     case 'rejection':
-      return afterRejection(addRejection(state, sample), sample, now);
+      return afterRejection(addRejection(state, sample, now), sample, now);
   }
 }
 
@@ -109,7 +113,10 @@ export function tune(previous: Concurrency, sample: Sample, now: number, hasQuot
  * Whether this many calls in flight, the rejected one included, can be why the server rejected it. `cap` cannot decide
  * that, since it is found only by rejections and is too high at first. `mostAnswered` can be a little too high as well.
  */
-export function mayFillServer({ mostAnswered }: Concurrency, inFlight: number): boolean {
+export function mayFillServer(state: Concurrency, inFlight: number, now: number): boolean {
+  const { mostAnswered, recent, rejectingSince = now } = state;
+  const maxSilenceMs = Math.max(MAX_SILENCE.ms, MAX_SILENCE.latencies * meanLatencyMs(recent));
+  if (recent.replies > 0 && now - rejectingSince > maxSilenceMs) return false;
   return inFlight > Math.max(1, mostAnswered / HEADROOM.most);
 }
 
@@ -153,7 +160,17 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
   const isBaseStale = now - confirmedAt > Math.max(REMEASURE_AFTER.ms, REMEASURE_AFTER.latencies * latencyMs);
   if (isBaseStale) return remeasure(state, now);
   const rejected = state.rejected?.some((call) => call > sample.callNumber) ? state.rejected : undefined;
-  return { ...state, limit, baseMs, confirmedAt, mostAnswered, cap, rejected, isDown: undefined };
+  return {
+    ...state,
+    limit,
+    baseMs,
+    confirmedAt,
+    mostAnswered,
+    cap,
+    rejected,
+    rejectingSince: undefined,
+    isDown: undefined,
+  };
 }
 
 /** The most headroom with which the slowest call would use only half of its spare time, if all the extra calls queued. */
@@ -197,8 +214,9 @@ function afterRejection(state: Concurrency, { inFlight, callNumber }: Sample, no
   return { ...state, limit: Math.min(state.limit, limitUnder(cap)), mostAnswered, cap, cappedAt: now };
 }
 
-function addRejection(state: Concurrency, { callNumber }: Sample): Concurrency {
-  return { ...state, rejected: [callNumber, ...(state.rejected ?? [])].slice(0, REJECTIONS_KEPT) };
+function addRejection(state: Concurrency, { callNumber }: Sample, now: number): Concurrency {
+  const rejected = [callNumber, ...(state.rejected ?? [])].slice(0, REJECTIONS_KEPT);
+  return { ...state, rejected, rejectingSince: state.rejectingSince ?? now };
 }
 
 /** Counts the rejected calls that were sent one after another, this one included. */

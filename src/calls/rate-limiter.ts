@@ -154,9 +154,12 @@ export class RateLimiter {
 
   /** Tuning finds a server's cap by passing it, at the start and now and then later. Records must not fail for that. */
   private markIfFull(exchange: Exchange, inFlight: number): Exchange {
-    const isRejected = exchange.fault?.status === 503 && exchange.fault.category === 'unavailable';
-    const mayBeFull = isRejected && this.concurrency && mayFillServer(this.concurrency, inFlight);
-    return mayBeFull ? { ...exchange, mayBeFull } : exchange;
+    const { fault } = exchange;
+    if (fault?.status !== 503 || fault.category !== 'unavailable' || !this.concurrency) return exchange;
+    if (!mayFillServer(this.concurrency, inFlight, performance.now() + this.copy.clockOffset)) return exchange;
+    if (this.concurrency.cap !== undefined) return { ...exchange, fullServer: 'known' };
+    // A Retry-After holds up every call, so one bad request must not get free retries on a mere suspicion.
+    return fault.retryAfterMs ? exchange : { ...exchange, fullServer: 'suspected' };
   }
 
   private noteExchange(want: PerMinute, exchange: Exchange, sample: Sample | undefined): void {

@@ -123,7 +123,8 @@ export interface Tell {
   /** Null when the call was aborted before it was sent. */
   exchange: Exchange | null;
   latencyMs: number;
-  isFirstAttempt: boolean;
+  /** Whether a fault in this attempt counts towards an outage. Each call counts once, so one bad record is no outage. */
+  isFirstFailure: boolean;
   /** False when the worker means to try again. */
   isFinal: boolean;
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { makeAttempts } from '../../src/calls/attempts.js';
-import { classifyOutcome } from '../../src/calls/concurrency.js';
+import { classifyOutcome, createConcurrency, mayFillServer, tune } from '../../src/calls/concurrency.js';
 import { admit } from '../../src/calls/quota.js';
+import { NO_RETRIES, planRetry } from '../../src/calls/retries.js';
 import { backends, holding, project, texts } from '../support/project.js';
 
 /** Works on `slots` calls at once, and answers any other with a 503. */
@@ -36,20 +36,21 @@ it('leaves a 429 out of the tuning, since a rate limit is no cap on the calls in
   expect(classifyOutcome({ fault: { category: 'rate_limited' } })).toBeUndefined();
 });
 
-it('ends a call that gets a 503 whenever it is sent, although the server always seems to be full', async () => {
-  const exchange = { fault: { category: 'unavailable', status: 503 }, mayBeFull: true };
-  const tells = [];
-  async function request(kind, body) {
-    if (kind === 'ask') return { kind: 'go' };
-    tells.push(body);
-    return null;
-  }
-  const plan = { retry: { maxAttempts: 3, backoffMs: 0 }, withTurn: (attempt) => attempt(async () => ({ exchange })) };
-  // `sleep` rejects at once when its signal is not an AbortSignal, which skips the minutes of backoff.
-  const context = { producer: { request }, load: {}, signal: {} };
-  expect(await makeAttempts(context, { call: { isAbandoned: () => false }, plan, ask: {} })).toBe(exchange);
-  expect(tells).toHaveLength(13);
-  expect(tells.filter(({ isFirstAttempt }) => isFirstAttempt)).toHaveLength(1);
+it('ends a call that gets a 503 whenever it is sent, although the server always seems to be full', () => {
+  const exchange = { fault: { category: 'unavailable', status: 503 }, fullServer: 'known' };
+  const plan = (history) => planRetry(history, exchange, { maxAttempts: 3, backoffMs: 0 }, true);
+  const hasFailed = [];
+  for (let retry = plan(NO_RETRIES); retry; retry = plan(retry.history)) hasFailed.push(retry.history.hasFailed);
+  expect(hasFailed).toEqual([...Array(10).fill(false), true, true]);
+});
+
+it('stops taking a server for full once it has only rejected calls for three of its latencies', () => {
+  const sample = { inFlight: 4, latencyMs: 2000, timeoutMs: 60_000 };
+  const answering = tune(createConcurrency(8, 0), { ...sample, outcome: 'reply', callNumber: 1 }, 2000, false);
+  const rejecting = tune(answering, { ...sample, outcome: 'rejection', callNumber: 2 }, 20_000, false);
+  expect([25_000, 27_000].map((now) => mayFillServer(rejecting, 5, now))).toEqual([true, false]);
+  const recovered = tune(rejecting, { ...sample, outcome: 'reply', callNumber: 3 }, 27_000, false);
+  expect(mayFillServer(recovered, 5, 40_000)).toBe(true);
 });
 
 describe.each(backends)('a server that turns calls away, %s', (backend) => {
@@ -72,6 +73,30 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
       return undefined;
     };
     expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
+  });
+
+  it('pauses, and fails no record, when a server that was full goes down near the end', async () => {
+    const app = await project(backend, { steps: [{ retry_config: { backoff_seconds: 0.1 } }], records: texts(40) });
+    const respond = fullServer(4, 100);
+    let replies = 0;
+    app.script.respond = async () => {
+      const rejection = replies < 20 ? await respond() : { fault: 'overloaded' };
+      if (!rejection) replies++;
+      return rejection;
+    };
+    expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
+  });
+
+  it('gives no free retry to a request that always gets a 503 with a Retry-After', async () => {
+    const first = holding();
+    const app = await project(backend, { steps: [{ retry_config: { max_attempts: 1 } }], records: texts(2) });
+    app.script.respond = (request) => {
+      if (app.requests.length === 1) return first.respond(request);
+      first.release();
+      return { fault: 'overloaded', retryAfterMs: 10 };
+    };
+    expect(await app.run()).toMatchObject({ records: { succeeded: 1, failed: 1 } });
+    expect(app.requests).toHaveLength(2);
   });
 
   it('pauses, and fails no record, when an outage begins with many calls in flight', async () => {

@@ -8,7 +8,7 @@ const PROBE_EVERY_MS = 2000;
 interface ModelHealth {
   /** The id of the latest call that the provider answered. */
   lastAnswered: number;
-  /** The ids of the latest calls whose first attempt failed. */
+  /** The ids of the latest attempts that were their call's first to fail. */
   lastFailed: number[];
   downSince?: number;
   probedAt?: number;

@@ -67,7 +67,7 @@ export class CallRecorder {
       this.ledger.countFaults(ask.line, ask.place) + 1 >= (ask.batchable?.maxAttempts ?? 1);
     const isFinal = remedy === 'retry' ? isLastAttempt() : remedy !== 'wait';
     const entry = this.ledger.getEntry(ask.line, callId);
-    this.record(entry, { ask, callId, exchange, latencyMs, isFirstAttempt: false, isFinal });
+    this.record(entry, { ask, callId, exchange, latencyMs, isFirstFailure: false, isFinal });
   }
 
   /** Pauses the run or backs off if the fault is not the record's own, and returns whether that is so. */
@@ -106,14 +106,14 @@ export class CallRecorder {
 
   /** Counts a transient fault, and returns whether an outage is why the call has used up its attempts. */
   private detectOutage(tell: Tell, service: string, fault: Fault): boolean {
-    const { ask, callId, exchange, isFirstAttempt, isFinal } = tell;
+    const { ask, callId, exchange, isFirstFailure, isFinal } = tell;
     if (fault.isRecordsOwn) return false;
     // Otherwise each search for a server's cap would send the other calls to the fallback model.
-    if (ask.hasFallback && exchange?.mayBeFull) return false;
+    if (ask.hasFallback && exchange?.fullServer) return false;
     const isUnreachable = fault.category === 'unreachable';
     // A call that failed in an earlier run too says more about its record than about the provider.
     if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
-    if (isFirstAttempt) this.outages.noteFailure(service, callId);
+    if (isFirstFailure) this.outages.noteFailure(service, callId);
     return isFinal && !ask.hasFallback && (isUnreachable || this.outages.seemsDown(service));
   }
 }

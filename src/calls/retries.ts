@@ -1,0 +1,74 @@
+// Decides whether a call is tried again after a fault, and how long it waits first.
+import type { Exchange } from '../providers/exchange.js';
+import { type Fault, remedies } from '../providers/faults.js';
+import type { RetryPolicy } from './gate.js';
+
+const MAX_BACKOFF_MS = 60_000;
+/** By now any backoff has reached its maximum. */
+const MAX_DOUBLINGS = 20;
+/** A lack of capacity costs no attempt, so without this wait `backoff_seconds: 0` would retry it in a tight loop. */
+const MIN_CAPACITY_WAIT_MS = 250;
+/**
+ * A 503 from a server that may only be full costs no attempt, this many times for one call. Tuning needs about five to
+ * find the cap. There must be a bound, since a request that always gets a 503 looks the same while the run is busy.
+ */
+const MAX_FULL_SERVER_RETRIES = 10;
+
+/** What one call's earlier attempts have come to. */
+export interface RetryHistory {
+  /** The faults that have used up one of `max_attempts`. */
+  attemptsSpent: number;
+  fullServerRetries: number;
+  /** How often the step's backoff has been waited for. */
+  backoffs: number;
+  /** Whether it has had a fault that could be a sign of an outage. */
+  hasFailed: boolean;
+}
+
+export const NO_RETRIES: RetryHistory = { attemptsSpent: 0, fullServerRetries: 0, backoffs: 0, hasFailed: false };
+
+/** The call's next attempt starts after `waitMs`. */
+export interface Retry {
+  waitMs: number;
+  history: RetryHistory;
+}
+
+/** Gives nothing if the exchange is the call's outcome. A throttled call to a model waits in its rate limiter, and not here. */
+export function planRetry(
+  history: RetryHistory,
+  { fault, fullServer, lacksCapacity }: Exchange,
+  policy: RetryPolicy,
+  isModel: boolean,
+): Retry | undefined {
+  if (!fault) return undefined;
+  const { attemptsSpent, fullServerRetries, backoffs } = history;
+  if (fullServer && fullServerRetries < MAX_FULL_SERVER_RETRIES) {
+    // A server that is known to have a cap rejects calls while it is up, so that is no sign of an outage.
+    const hasFailed = history.hasFailed || fullServer === 'suspected';
+    const waitMs = drawBackoffMs(MIN_CAPACITY_WAIT_MS, fullServerRetries);
+    return { waitMs, history: { ...history, fullServerRetries: fullServerRetries + 1, hasFailed } };
+  }
+
+  const backoffMs = drawBackoffMs(policy.backoffMs, backoffs);
+  if (remedies[fault.category] === 'wait') {
+    if (isModel && !lacksCapacity) return { waitMs: 0, history };
+    const capacityWaitMs = lacksCapacity ? Math.max(fault.retryAfterMs ?? 0, MIN_CAPACITY_WAIT_MS) : 0;
+    return { waitMs: capacityWaitMs + backoffMs, history: { ...history, backoffs: backoffs + 1 } };
+  }
+
+  if (!isRetried(fault, policy) || attemptsSpent + 1 >= policy.maxAttempts) return undefined;
+  return {
+    waitMs: backoffMs,
+    history: { fullServerRetries, attemptsSpent: attemptsSpent + 1, backoffs: backoffs + 1, hasFailed: true },
+  };
+}
+
+/** Doubles with each backoff. The jitter keeps calls that failed together from coming back together. */
+function drawBackoffMs(backoffMs: number, earlierBackoffs: number): number {
+  const doublings = Math.min(earlierBackoffs, MAX_DOUBLINGS);
+  return Math.min(backoffMs * 2 ** doublings * (1 + Math.random()), Math.max(MAX_BACKOFF_MS, backoffMs));
+}
+
+function isRetried({ category, status }: Fault, { retryOn }: RetryPolicy): boolean {
+  return retryOn ? status !== undefined && retryOn.includes(status) : remedies[category] === 'retry';
+}
