@@ -57,7 +57,7 @@ function formatRetryAdvice({ failures, cascades }: Receipt, command: CommandForm
   const hasClassifier = cascades.some(({ learning, cutoff }) => learning && cutoff !== null);
   if (failures.every(({ category }) => category === 'bad_input')) {
     const cost = hasClassifier ? 'draws other samples to learn from, and pays for those' : 'pays for nothing else';
-    return `Fix those lines of the input. The same run command then ${cost}.`;
+    return `Fix or remove those records in the input. The same run command then ${cost}.`;
   }
   return hasClassifier
     ? `To try them again with the same classifier, and pay for nothing else: ${command('retry')}`

@@ -24,7 +24,7 @@ interface Proposal extends Pick<Recommendation, 'type' | 'step' | 'action'> {
 const batchingProposal: Proposal = {
   type: 'batching',
   step: null,
-  action: 'Run with --batch, if the results can wait: each wave may take up to 24 hours.',
+  action: 'Run with --batch, if the results can wait: each round of batches may take up to 24 hours.',
   changes: { batch: true },
 };
 

@@ -54,6 +54,6 @@ function announceBatches({ store, bundle, reporter }: SessionParts, run: Run): v
   if (!new Samples(store, run).areAllJudged) live.push('the judged sample');
   const exceptions = live.length > 0 ? ` Live, at the full price: ${live.join(', ')}.` : '';
   reporter.info(
-    `Calls go in batches, and each wave can take up to 24 hours.${exceptions} This process may be stopped and resumed meanwhile.`,
+    `Calls go in batches, and each round of them can take up to 24 hours.${exceptions} This process may be stopped and resumed meanwhile.`,
   );
 }

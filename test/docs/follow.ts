@@ -21,11 +21,11 @@ const VARYING = /\b[0-9a-f]{10}\b|\b(\d+ min )?[\d.,]+ m?s\b|(?<=127\.0\.0\.1):\
 const PROGRESS_LINE = /^.*\d+ of \d+ done, .*$/gm;
 
 /**
- * Follows the steps in a new folder that has the samples, as a clone does, and can import Rowmill.
- * `replacements` maps a text in the page's
- * commands and files, such as a server's address, to the one that the test uses.
+ * Follows the steps in a new folder that has the samples, as a clone does, and can import Rowmill. `replacements` maps a
+ * text in the page's commands and files, such as a server's address, to the one that the test uses.
  */
 export async function follow(steps, { env = {}, replacements = {} } = {}) {
+  expect(steps).not.toEqual([]);
   let cwd = tempDir();
   cpSync(join(root, 'docs/samples'), join(cwd, 'docs/samples'), { recursive: true });
   mkdirSync(join(cwd, 'out'));
@@ -59,15 +59,15 @@ async function runCommand({ command, output, exitCode, keepsRunning }, options) 
     printed += text;
   });
 
-  if (keepsRunning) await until(() => child.exitCode !== null || shows(output, printed));
+  if (keepsRunning) await until(() => child.exitCode !== null || matchesShownOutput(output, printed));
   else await closed;
   // Comparing the texts gives a diff, which a failed match of the pattern would not.
-  if (!shows(output, printed)) expect(printed, command).toBe(output);
+  if (!matchesShownOutput(output, printed)) expect(printed, command).toBe(output);
   expect(child.exitCode, command).toBe(keepsRunning ? null : exitCode);
 }
 
 /** Whether a page's output is what was printed. A "…" stands for any lines, or inside a line for any part of it. */
-export function shows(shown, printed) {
+export function matchesShownOutput(shown, printed) {
   const patterns = normalize(shown).map((line) =>
     line === '…' ? '(.*\n)*' : `${line.split('…').map(escapeRegExp).join('.*')}\n`,
   );

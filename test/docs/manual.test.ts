@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, inject, it } from 'vitest';
 import { PASSWORD, type PostgresServer, startPostgres } from '../../scripts/postgres-server.js';
 import { type RunningSimulator, startSimulator } from '../../src/index.js';
-import { follow, shows } from './follow.js';
+import { follow, matchesShownOutput } from './follow.js';
 import { parseSteps, readPage } from './page.js';
 
 it.each(['README.md', 'docs/tutorial.md'])('%s works as written', { timeout: 180_000 }, async (page) => {
@@ -56,7 +56,7 @@ describe('following a page', () => {
 
   it('ignores ids and times, and only the lines that the page leaves out', () => {
     const printed = 'Starting.\nRun 5dd36f8215 completed in 1.5 s.\nWarning!\n';
-    expect(shows('…\nRun 0123456789 completed in 0.4 s.\n…\n', printed)).toBe(true);
-    expect(shows('…\nRun 0123456789 completed in 0.4 s.\n', printed)).toBe(false);
+    expect(matchesShownOutput('…\nRun 0123456789 completed in 0.4 s.\n…\n', printed)).toBe(true);
+    expect(matchesShownOutput('…\nRun 0123456789 completed in 0.4 s.\n', printed)).toBe(false);
   });
 });

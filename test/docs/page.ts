@@ -2,7 +2,7 @@
 //
 // - A `console` block, whose commands follow "$ " and are followed by their output. A command may end in the comment
 //   "# exits with N" or "# keeps running".
-// - A file, if the text above it ends in "`PATH`:". With "at the end of `PATH`:", it is appended to the file.
+// - A `yaml`, `json` or `ts` file, if the text above it ends in "`PATH`:". With "at the end of `PATH`:", it is appended.
 // - A block right below "<!-- not run: REASON -->".
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

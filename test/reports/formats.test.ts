@@ -75,7 +75,7 @@ it('sends an unreadable row of a table back to its own file, and numbers lines a
   const app = await project('in-process');
   app.write('in.csv', 'n,text\n1,a\n2,b, c\n3,d\n');
   const { stderr } = await app.cli('run', 'pipeline', 'in.csv', '-o', 'out.jsonl');
-  expect(stderr).toContain('Fix those lines of the input.');
+  expect(stderr).toContain('Fix or remove those records in the input.');
   await expect(app.inspect(1)).rejects.toThrow('a header included');
   await expect(app.run({ input: app.path('out.failed.jsonl'), output: app.path('again.jsonl') })).rejects.toThrow(
     'Fix it in the file that it came from',

@@ -1,6 +1,6 @@
 // The commands that answer a question about many records together.
 import type { Command } from 'commander';
-import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, RESUMES_HELP } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadEngineHandlers, RESUMES_HELP } from './common.js';
 import { parseList, wholeNumberParser } from './parsers.js';
 import { addStagedOptions } from './staged-options.js';
 
@@ -18,7 +18,7 @@ export function defineSummarize(program: Command): void {
     .option('--by <fields>', 'the fields that make a group, as in shop,month (default: one group)', parseList)
     .option('--schema <file>', 'a JSON Schema for the summary; without it, the summary is text')
     .option('--pack-size <n>', 'the mean number of records in one call (default: 40)', wholeNumberParser(2));
-  addStagedOptions(addContextWindow(summarize)).action(lazyAction(loadRunCommands, 'summarize'));
+  addStagedOptions(addContextWindow(summarize)).action(lazyAction(loadEngineHandlers, 'summarize'));
 }
 
 export function defineThemes(program: Command): void {
@@ -32,7 +32,7 @@ export function defineThemes(program: Command): void {
     .option('--about <text>', 'what to look for: "why customers cancel"')
     .option('--count <n>', 'the most themes to propose (default: 10)', wholeNumberParser(1))
     .option('--themes <file>', 'use the themes of this file, such as an edited OUT.themes.json');
-  addStagedOptions(addContextWindow(themes)).action(lazyAction(loadRunCommands, 'themes'));
+  addStagedOptions(addContextWindow(themes)).action(lazyAction(loadEngineHandlers, 'themes'));
 }
 
 function addContextWindow(command: Command): Command {

@@ -2,9 +2,9 @@
 import { type Command, Option } from 'commander';
 
 export const RUN_HELP = 'a run\'s id, the start of one, or "latest"';
-export const INPUT_HELP =
-  'JSONL, JSON, CSV, TSV, Parquet or xlsx files, gzipped or not; documents; folders of them; or - for standard input';
-export const DATASET_HELP = `${INPUT_HELP}; or a postgres:// URL`;
+const FILES_HELP = 'JSONL, JSON, CSV, TSV, Parquet or xlsx files, gzipped or not; documents; folders of them';
+export const INPUT_HELP = `${FILES_HELP}; or - for standard input`;
+export const DATASET_HELP = `${FILES_HELP}; a postgres:// URL; or - for standard input`;
 export const RESUMES_HELP = 'The same command resumes an unfinished run.';
 export const PIPELINE_HELP = 'a folder that holds pipeline.config.yaml, or a YAML file';
 
@@ -15,11 +15,11 @@ export const PIPELINE_HELP = 'a folder that holds pipeline.config.yaml, or a YAM
 type Handler = (...args: never[]) => Promise<number | undefined>;
 
 // Handlers are loaded in two groups. With an import for each, the build splits the code that they share into over a
-// hundred files, which Node opens at once. That slows the start, and can pass a low limit on open files.
-export const loadRunCommands = (): Promise<typeof import('../handlers/run-commands.js')> =>
-  import('../handlers/run-commands.js');
-export const loadStoreCommands = (): Promise<typeof import('../handlers/store-commands.js')> =>
-  import('../handlers/store-commands.js');
+// hundred files, which Node opens at once. That slows the start, and can exceed a low limit on open files.
+export const loadEngineHandlers = (): Promise<typeof import('../handlers/engine-handlers.js')> =>
+  import('../handlers/engine-handlers.js');
+export const loadReportHandlers = (): Promise<typeof import('../handlers/report-handlers.js')> =>
+  import('../handlers/report-handlers.js');
 
 /** Creates an action that loads its handler only when the command is used, so that `--help` answers at once. */
 export function lazyAction<Name extends string>(

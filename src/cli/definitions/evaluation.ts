@@ -1,6 +1,6 @@
 // The commands that measure and review a pipeline's quality.
 import type { Command } from 'commander';
-import { addCommand, addStoreCommand, lazyAction, loadRunCommands, PIPELINE_HELP, RUN_HELP } from './common.js';
+import { addCommand, addStoreCommand, lazyAction, loadEngineHandlers, PIPELINE_HELP, RUN_HELP } from './common.js';
 import { repeatable, wholeNumberParser } from './parsers.js';
 import { addReadOptions, addRunOptions } from './shared-options.js';
 
@@ -37,7 +37,7 @@ function defineEval(program: Command): void {
     .option('--judge <pipeline>', "for a run: judge by this pipeline's eval_config")
     .option('--sample <n>', 'only a random N (default: every case, or sample_size of a run)', wholeNumberParser(1))
     .option('--seed <n>', 'the seed of the sample (default: 0)', wholeNumberParser(0));
-  addReadOptions(addRunOptions(evaluation)).action(lazyAction(loadRunCommands, 'eval'));
+  addReadOptions(addRunOptions(evaluation)).action(lazyAction(loadEngineHandlers, 'eval'));
 }
 
 function defineBaseline(program: Command): void {
@@ -48,7 +48,7 @@ function defineBaseline(program: Command): void {
   })
     .argument('<run>', RUN_HELP)
     .option('-o, --output <file>', 'also write it to a file, to keep in git')
-    .action(lazyAction(loadRunCommands, 'baseline'));
+    .action(lazyAction(loadEngineHandlers, 'baseline'));
 }
 
 function defineReview(program: Command): void {
@@ -71,5 +71,5 @@ function defineReview(program: Command): void {
     .option('--sample <n>', 'ask for labels on N records of a finished run', wholeNumberParser(1))
     .option('--cases <file>', 'write the accepted and corrected records as test cases')
     .option('--limit <n>', 'how many questions or answers to list (default: 20)', wholeNumberParser(1))
-    .action(lazyAction(loadRunCommands, 'review'));
+    .action(lazyAction(loadEngineHandlers, 'review'));
 }

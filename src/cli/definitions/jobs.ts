@@ -2,7 +2,7 @@
 
 import type { Command } from 'commander';
 import { defineSummarize, defineThemes } from './across-records.js';
-import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, RESUMES_HELP } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadEngineHandlers, RESUMES_HELP } from './common.js';
 import { parseAmount, parseList } from './parsers.js';
 import { addDatasetRunOptions, addModelOptions } from './run-options.js';
 import { addOutputOptions } from './shared-options.js';
@@ -35,5 +35,5 @@ function defineEnrich(program: Command): void {
     .option('--key <field>', "the field that identifies a record (default: a table's primary key)")
     .option('--save <dir>', 'also write the job to this folder, as a pipeline to grow from');
   addOutputOptions(addModelOptions(enrich), 'NAME.enriched.EXT beside the input');
-  addDatasetRunOptions(enrich).action(lazyAction(loadRunCommands, 'enrich'));
+  addDatasetRunOptions(enrich).action(lazyAction(loadEngineHandlers, 'enrich'));
 }

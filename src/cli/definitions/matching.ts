@@ -1,6 +1,6 @@
 // The commands that find the records which stand for the same thing.
 import type { Command } from 'commander';
-import { addCommand, DATASET_HELP, INPUT_HELP, lazyAction, loadRunCommands, RESUMES_HELP } from './common.js';
+import { addCommand, DATASET_HELP, INPUT_HELP, lazyAction, loadEngineHandlers, RESUMES_HELP } from './common.js';
 import { wholeNumberParser } from './parsers.js';
 import { addStagedOptions } from './staged-options.js';
 
@@ -14,7 +14,7 @@ export function defineMatchingCommands(program: Command): void {
     .argument('<left>', `the records that each get a match: ${INPUT_HELP}`)
     .argument('<right>', 'the records among which the matches are found')
     .option('--right-text <template>', 'like --text, for the right records (default: --text)');
-  addMatchingOptions(match).action(lazyAction(loadRunCommands, 'match'));
+  addMatchingOptions(match).action(lazyAction(loadEngineHandlers, 'match'));
 
   const dedupe = addCommand(program, {
     name: 'dedupe',
@@ -22,7 +22,7 @@ export function defineMatchingCommands(program: Command): void {
     details: RESUMES_HELP,
     examples: ['rowmill dedupe shops.csv --text "{{ name }}, {{ city }}" -o clusters.csv'],
   }).argument('<input...>', DATASET_HELP);
-  addMatchingOptions(dedupe).action(lazyAction(loadRunCommands, 'dedupe'));
+  addMatchingOptions(dedupe).action(lazyAction(loadEngineHandlers, 'dedupe'));
 }
 
 function addMatchingOptions(command: Command): Command {

@@ -1,6 +1,6 @@
 // The commands that create a pipeline, check it, estimate its cost and run it.
 import type { Command } from 'commander';
-import { addCommand, DATASET_HELP, lazyAction, loadRunCommands, PIPELINE_HELP, RESUMES_HELP } from './common.js';
+import { addCommand, DATASET_HELP, lazyAction, loadEngineHandlers, PIPELINE_HELP, RESUMES_HELP } from './common.js';
 import { parseList, repeatable, wholeNumberParser } from './parsers.js';
 import { addDatasetRunOptions } from './run-options.js';
 import { addDatabaseOptions, addOutputOptions, addReadOptions, addRunOptions } from './shared-options.js';
@@ -27,7 +27,7 @@ function defineNew(program: Command): void {
       'simple-chain (default), dynamic-prompt, rag-pipeline, eval-loop, embedded-agent or state-machine',
     )
     .option('--editor-schema', "also write a copy of the editor's schema, for where Rowmill is not installed")
-    .action(lazyAction(loadRunCommands, 'new'));
+    .action(lazyAction(loadEngineHandlers, 'new'));
 }
 
 function defineSchema(program: Command): void {
@@ -35,7 +35,7 @@ function defineSchema(program: Command): void {
     name: 'schema',
     summary: 'print the JSON Schema of pipeline.config.yaml, for editors',
     examples: ['rowmill schema > pipeline.schema.json'],
-  }).action(lazyAction(loadRunCommands, 'schema'));
+  }).action(lazyAction(loadEngineHandlers, 'schema'));
 }
 
 function defineRun(program: Command): void {
@@ -52,7 +52,7 @@ function defineRun(program: Command): void {
     .argument('<pipeline>', PIPELINE_HELP)
     .argument('<input...>', DATASET_HELP);
   addOutputOptions(run, 'none; give this or --output-table');
-  addDatasetRunOptions(run).action(lazyAction(loadRunCommands, 'run'));
+  addDatasetRunOptions(run).action(lazyAction(loadEngineHandlers, 'run'));
 }
 
 function defineCheck(program: Command): void {
@@ -65,7 +65,7 @@ function defineCheck(program: Command): void {
     .argument('[input...]', DATASET_HELP)
     .option('-o, --output <url>', OUTPUT_DATABASE_HELP)
     .option('--mermaid', 'print the graph of the steps as a Mermaid diagram');
-  addReadOptions(addDatabaseOptions(check)).action(lazyAction(loadRunCommands, 'check'));
+  addReadOptions(addDatabaseOptions(check)).action(lazyAction(loadEngineHandlers, 'check'));
 }
 
 function defineEstimate(program: Command): void {
@@ -94,5 +94,5 @@ function defineEstimate(program: Command): void {
     .option('--batch', "what if the calls went through the providers' batch APIs")
     .option('--monthly-volume <n>', 'records a month (default: cost_config.monthly_volume)', wholeNumberParser(1))
     .option('--cost-model <file>', 'write the estimate as cost-model.yaml, in the format of the aiwg toolkit');
-  addReadOptions(addDatabaseOptions(addRunOptions(estimate))).action(lazyAction(loadRunCommands, 'estimate'));
+  addReadOptions(addDatabaseOptions(addRunOptions(estimate))).action(lazyAction(loadEngineHandlers, 'estimate'));
 }

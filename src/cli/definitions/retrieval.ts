@@ -1,6 +1,6 @@
 // The commands that fill and search a pipeline's collections of documents.
 import { type Command, Option } from 'commander';
-import { addCommand, lazyAction, loadRunCommands, PIPELINE_HELP } from './common.js';
+import { addCommand, lazyAction, loadEngineHandlers, PIPELINE_HELP } from './common.js';
 import { collectFilter, parseAmount, wholeNumberParser } from './parsers.js';
 import { addReadOptions, addRunOptions } from './shared-options.js';
 
@@ -24,7 +24,7 @@ function defineIndex(program: Command): void {
     .option('--sync', 'also remove the documents that are gone')
     .option('--rebuild', 'drop the collection first')
     .option('--simulate', 'free, offline, made-up vectors, in a collection of their own');
-  addReadOptions(addRunOptions(index)).action(lazyAction(loadRunCommands, 'index'));
+  addReadOptions(addRunOptions(index)).action(lazyAction(loadEngineHandlers, 'index'));
 }
 
 function defineSearch(program: Command): void {
@@ -44,5 +44,5 @@ function defineSearch(program: Command): void {
     .option('--filter <field=value>', 'only passages with this in their payload; may be repeated', collectFilter)
     .option('--simulate', 'search the collection that index --simulate made')
     .addOption(new Option('--redis <url>').hideHelp())
-    .action(lazyAction(loadRunCommands, 'search'));
+    .action(lazyAction(loadEngineHandlers, 'search'));
 }

@@ -1,6 +1,6 @@
 // The commands that work on runs that already exist.
 import { type Command, Option } from 'commander';
-import { addCommand, addStoreCommand, lazyAction, loadRunCommands, loadStoreCommands, RUN_HELP } from './common.js';
+import { addCommand, addStoreCommand, lazyAction, loadEngineHandlers, loadReportHandlers, RUN_HELP } from './common.js';
 import { repeatable, wholeNumberParser } from './parsers.js';
 import { addBatchOptions, addOutputOptions, addRunOptions, headings, NO_BOM_HELP } from './shared-options.js';
 
@@ -11,7 +11,7 @@ export function defineReportCommands(program: Command): void {
     examples: ['rowmill status', 'rowmill status latest --json'],
   })
     .argument('[run]', RUN_HELP)
-    .action(lazyAction(loadStoreCommands, 'status'));
+    .action(lazyAction(loadReportHandlers, 'status'));
 
   const byHelp = 'how to sum it (default: month, or step for one run)';
   addStoreCommand(program, {
@@ -24,7 +24,7 @@ export function defineReportCommands(program: Command): void {
     .option('--since <date>', 'with no run: the first day or month to count, as in 2026-03-15 or 2026-03 (UTC)')
     .option('--until <date>', 'with no run: the last day or month to count')
     .option('--csv <file>', 'write a row for each day, pipeline and model; for one run, each day, step and model')
-    .action(lazyAction(loadStoreCommands, 'cost'));
+    .action(lazyAction(loadReportHandlers, 'cost'));
 
   addStoreCommand(program, {
     name: 'diff',
@@ -38,7 +38,7 @@ export function defineReportCommands(program: Command): void {
       'write every difference to a .jsonl, .json, .csv, .tsv, .parquet or .xlsx file, or to -',
     )
     .option('--no-bom', NO_BOM_HELP)
-    .action(lazyAction(loadStoreCommands, 'diff'));
+    .action(lazyAction(loadReportHandlers, 'diff'));
 
   addStoreCommand(program, {
     name: 'inspect',
@@ -48,7 +48,7 @@ export function defineReportCommands(program: Command): void {
     .argument('<run>', RUN_HELP)
     .argument('[line]', "the record's line in the input", wholeNumberParser(1))
     .option('--key <value>', "find the record by the pipeline's key")
-    .action(lazyAction(loadRunCommands, 'inspect'));
+    .action(lazyAction(loadEngineHandlers, 'inspect'));
 
   addOutputOptions(
     addStoreCommand(program, {
@@ -56,7 +56,7 @@ export function defineReportCommands(program: Command): void {
       summary: 'write what a run has finished so far',
       examples: ['rowmill export latest -o partial.csv'],
     }).argument('<run>', RUN_HELP),
-  ).action(lazyAction(loadStoreCommands, 'export'));
+  ).action(lazyAction(loadReportHandlers, 'export'));
 }
 
 export function defineControlCommands(program: Command): void {
@@ -66,7 +66,7 @@ export function defineControlCommands(program: Command): void {
     examples: ['rowmill pause latest'],
   })
     .argument('<run>', RUN_HELP)
-    .action(lazyAction(loadRunCommands, 'pause'));
+    .action(lazyAction(loadEngineHandlers, 'pause'));
 
   const resume = addCommand(program, {
     name: 'resume',
@@ -77,7 +77,7 @@ export function defineControlCommands(program: Command): void {
     .optionsGroup(headings.cost)
     .option('--no-batch', 'collect the open batches, and ask the rest live')
     .option('--no-flex', 'ask the rest at the usual tier')
-    .action(lazyAction(loadRunCommands, 'resume'));
+    .action(lazyAction(loadEngineHandlers, 'resume'));
 
   const retry = addCommand(program, {
     name: 'retry',
@@ -96,7 +96,7 @@ export function defineControlCommands(program: Command): void {
     .optionsGroup(headings.cost)
     .option('--no-batch', 'ask live, although the run used batches')
     .option('--no-flex', 'ask at the usual tier, although the run used flex')
-    .action(lazyAction(loadRunCommands, 'retry'));
+    .action(lazyAction(loadEngineHandlers, 'retry'));
 
   addStoreCommand(program, {
     name: 'cancel',
@@ -104,7 +104,7 @@ export function defineControlCommands(program: Command): void {
     examples: ['rowmill cancel latest'],
   })
     .argument('<run>', RUN_HELP)
-    .action(lazyAction(loadRunCommands, 'cancel'));
+    .action(lazyAction(loadEngineHandlers, 'cancel'));
 
   definePrune(program);
 }
@@ -129,5 +129,5 @@ function definePrune(program: Command): void {
       repeatable(wholeNumberParser(1)),
     )
     .option('--dry-run', 'say what would go, and change nothing')
-    .action(lazyAction(loadRunCommands, 'prune'));
+    .action(lazyAction(loadEngineHandlers, 'prune'));
 }

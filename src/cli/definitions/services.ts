@@ -1,6 +1,6 @@
 // The commands that keep running until they are stopped.
 import type { Command } from 'commander';
-import { addCommand, lazyAction, loadRunCommands } from './common.js';
+import { addCommand, lazyAction, loadEngineHandlers } from './common.js';
 import { collectFault, parseAmount, parseList, parseQueueNames, wholeNumberParser } from './parsers.js';
 import { addWorkOptions } from './shared-options.js';
 
@@ -45,7 +45,7 @@ function defineWorker(program: Command): void {
       wholeNumberParser(0),
     )
     .option('--metrics-host <address>', 'their address; any but loopback needs ROWMILL_TOKEN (default: 127.0.0.1)');
-  addWorkOptions(worker, 'info').action(lazyAction(loadRunCommands, 'worker'));
+  addWorkOptions(worker, 'info').action(lazyAction(loadEngineHandlers, 'worker'));
 }
 
 function defineSimulator(program: Command): void {

@@ -1,4 +1,4 @@
-// The handlers of the commands that need the engine or a pipeline. They are loaded together: see `loadRunCommands`.
+// The handlers of the commands that need the engine or a pipeline. They are loaded together: see `loadEngineHandlers`.
 
 export { default as baseline } from './baseline.js';
 export { default as cancel } from './cancel.js';

@@ -48,7 +48,10 @@ export class DocumentSource implements RowSource {
     const folders = paths.map((path) => resolve(isFolder(path) ? path : dirname(path)));
     const shared = folders[0]?.split(sep).slice(0, countSharedSegments(folders)) ?? [];
     this.root = resolve(shared.join(sep) + sep);
-    this.notices.unshift(`Read ${this.name} as ${formatCount(this.localFiles.length, 'document')}, one record each.`);
+    const count = this.localFiles.length;
+    this.notices.unshift(
+      `Read ${this.name} as ${formatCount(count, 'document')}${count > 1 ? ', one record each' : ''}.`,
+    );
   }
 
   get name(): string {

@@ -22,7 +22,7 @@ export class BatchResults {
   }
 
   /** Returns whether the results are on disk. */
-  store({ name, model, refused, sentAt }: Batch, results: readonly BatchResult[]): Promise<boolean> {
+  save({ name, model, refused, sentAt }: Batch, results: readonly BatchResult[]): Promise<boolean> {
     return this.commit(() => {
       for (const { id, read } of results) {
         // A call that is missing here got its result from an earlier download that was cut short.

@@ -136,12 +136,12 @@ export class BatchRunner {
         if (batch.isGuess) await this.update(batch, { isGuess: false });
         unsaved.push(result);
         if (unsaved.length < RESULTS_PER_COMMIT) continue;
-        if (!(await this.results.store(batch, unsaved.splice(0)))) return;
+        if (!(await this.results.save(batch, unsaved.splice(0)))) return;
         await nextTurn();
       }
     } catch (error) {
       // The rest may never come, so the results that did are kept.
-      await this.results.store(batch, unsaved);
+      await this.results.save(batch, unsaved);
       throw error;
     }
 
@@ -149,7 +149,7 @@ export class BatchRunner {
       // No result was ours, so the guess was wrong and the search starts again.
       this.searchedFor.delete(batch.name);
       await this.update(batch, { id: undefined, isGuess: false, ruledOut: [...(batch.ruledOut ?? []), id] });
-    } else if (await this.results.store(batch, unsaved)) {
+    } else if (await this.results.save(batch, unsaved)) {
       // If a result that was paid for is missing, the files stay, so that the user can still look for it.
       const lacksResults = status.isWhole && this.batches.callsOf(batch.name, batch.model).length > 0;
       const isClosed = await this.results.close(batch, status.isWhole ? NO_RESULT : null);

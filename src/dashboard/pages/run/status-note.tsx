@@ -23,7 +23,10 @@ const bottleneckTexts: Record<Exclude<Wait['kind'], 'stopping'>, { name: string;
   replies: { name: 'none', advice: 'Calls go out as soon as their records are ready.' },
   judge: { name: 'the judge', advice: 'The other records are held back until enough of the sample has been judged.' },
   training: { name: 'training', advice: 'It runs on this machine, and costs nothing.' },
-  batch: { name: "the provider's batches", advice: 'They cost half the price, and each wave can take up to 24 hours.' },
+  batch: {
+    name: "the provider's batches",
+    advice: 'They cost half the price, and each round of them can take up to 24 hours.',
+  },
   budget: {
     name: 'the budget',
     advice: 'Each call reserves its worst-case cost until it ends, and the run will pause at the cap.',
