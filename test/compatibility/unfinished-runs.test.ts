@@ -40,7 +40,8 @@ function unpack(name: string) {
 async function prepareToResume(name: string, backend = 'in-process', { isMoved = false } = {}) {
   const { scenario, release } = loadFixture(name);
   const { dir, state } = unpack(name);
-  if (scenario.hasAbsolutePaths && !isMoved) relocateRun(dir);
+  // Later formats store where their state folder was, so Rowmill itself finds the run's new paths.
+  if (scenario.hasAbsolutePaths && name.startsWith('1-') && !isMoved) relocateRun(dir);
   const services = await startServices(rowmill, { submissions: release.openSubmissions });
   onTestFinished(() => services.close());
   const command = buildCommand(scenario, dir, services.env);
