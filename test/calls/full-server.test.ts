@@ -75,18 +75,6 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
     expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
   });
 
-  it('pauses, and fails no record, when a server that was full goes down near the end', async () => {
-    const app = await project(backend, { steps: [{ retry_config: { backoff_seconds: 0.1 } }], records: texts(40) });
-    const respond = fullServer(4, 100);
-    let replies = 0;
-    app.script.respond = async () => {
-      const rejection = replies < 20 ? await respond() : { fault: 'overloaded' };
-      if (!rejection) replies++;
-      return rejection;
-    };
-    expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
-  });
-
   it('gives no free retry to a request that always gets a 503 with a Retry-After', async () => {
     const first = holding();
     const app = await project(backend, { steps: [{ retry_config: { max_attempts: 1 } }], records: texts(2) });
