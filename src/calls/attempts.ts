@@ -10,7 +10,7 @@ import type { SendResult } from './call-groups.js';
 import type { Call, RetryPolicy } from './gate.js';
 import type { JobContext, ProducerConnection } from './job-context.js';
 import type { Attempt, RecordObserver } from './observer.js';
-import { NO_RETRIES, planRetry, type Retry, type RetryHistory } from './retries.js';
+import { hasFailedBefore, NO_RETRIES, planRetry, type Retry, type RetryHistory } from './retries.js';
 
 type SendCall = (isRetry: boolean) => Promise<SendResult>;
 
@@ -76,7 +76,7 @@ async function attempt(
   // A stopping worker cuts its own connections, which is no reason to fail a record.
   const isCutByStop = signal.aborted && exchange?.fault && remedies[exchange.fault.category] === 'retry';
   const isFinal = exchange !== null && !retry && !isCutByStop;
-  const isFirstFailure = !history.hasFailed && (retry?.history.hasFailed ?? true);
+  const isFirstFailure = !hasFailedBefore(history, exchange?.fault);
   const { callId } = answer;
   const override = await producer.request('tell', { ask, callId, exchange, latencyMs, isFirstFailure, isFinal });
 

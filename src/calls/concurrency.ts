@@ -152,7 +152,9 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
 
   const isCountInflated = state.cappedAt !== undefined && now - sample.latencyMs <= state.cappedAt;
   const mostAnswered = isCountInflated ? state.mostAnswered : Math.max(state.mostAnswered, inFlight);
-  const cap = state.cap !== undefined && mostAnswered <= state.cap * (1 + CAP.margin) ? state.cap : undefined;
+  // A server that comes back from an outage may have another cap, or the outage may have been taken for one.
+  const isCapValid = state.cap !== undefined && !state.isDown && mostAnswered <= state.cap * (1 + CAP.margin);
+  const cap = isCapValid ? state.cap : undefined;
   const limit = cap === undefined ? target : Math.min(target, state.limit + CAP.stepPerReply);
 
   // Our own queue takes up at most two thirds of the mean latency. A longer delay has another cause.
@@ -202,7 +204,7 @@ function afterTimeout(state: Concurrency, { inFlight }: Sample, now: number): Co
 function afterRejection(state: Concurrency, { inFlight, callNumber }: Sample, now: number): Concurrency {
   const rejectionsInARow = measureRow(state, callNumber);
   if (rejectionsInARow < REJECTIONS_IN_A_ROW || state.isDown) return state;
-  if (inFlight === 1) return { ...state, cap: undefined, isDown: true };
+  if (inFlight === 1) return { ...state, isDown: true };
 
   // An outage is one long row. Row after row means that the server accepts fewer calls than it once did.
   const isAnotherRow = rejectionsInARow === REJECTIONS_IN_A_ROW && state.cap !== undefined;

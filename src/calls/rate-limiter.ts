@@ -156,10 +156,11 @@ export class RateLimiter {
   private markIfFull(exchange: Exchange, inFlight: number): Exchange {
     const { fault } = exchange;
     if (fault?.status !== 503 || fault.category !== 'unavailable' || !this.concurrency) return exchange;
-    if (!mayFillServer(this.concurrency, inFlight, performance.now() + this.copy.clockOffset)) return exchange;
-    if (this.concurrency.cap !== undefined) return { ...exchange, fullServer: 'known' };
+    const serverHasCap = this.concurrency.cap !== undefined;
     // A Retry-After holds up every call, so one bad request must not get free retries on a mere suspicion.
-    return fault.retryAfterMs ? exchange : { ...exchange, fullServer: 'suspected' };
+    if (fault.retryAfterMs && !serverHasCap) return exchange;
+    const mayBeFull = mayFillServer(this.concurrency, inFlight, performance.now() + this.copy.clockOffset);
+    return { ...exchange, mayBeFull, serverHasCap };
   }
 
   private noteExchange(want: PerMinute, exchange: Exchange, sample: Sample | undefined): void {

@@ -21,11 +21,9 @@ export interface RetryHistory {
   fullServerRetries: number;
   /** How often the step's backoff has been waited for. */
   backoffs: number;
-  /** Whether it has had a fault that could be a sign of an outage. */
-  hasFailed: boolean;
 }
 
-export const NO_RETRIES: RetryHistory = { attemptsSpent: 0, fullServerRetries: 0, backoffs: 0, hasFailed: false };
+export const NO_RETRIES: RetryHistory = { attemptsSpent: 0, fullServerRetries: 0, backoffs: 0 };
 
 /** The call's next attempt starts after `waitMs`. */
 export interface Retry {
@@ -36,17 +34,15 @@ export interface Retry {
 /** Gives nothing if the exchange is the call's outcome. A throttled call to a model waits in its rate limiter, and not here. */
 export function planRetry(
   history: RetryHistory,
-  { fault, fullServer, lacksCapacity }: Exchange,
+  { fault, mayBeFull, lacksCapacity }: Exchange,
   policy: RetryPolicy,
   isModel: boolean,
 ): Retry | undefined {
   if (!fault) return undefined;
   const { attemptsSpent, fullServerRetries, backoffs } = history;
-  if (fullServer && fullServerRetries < MAX_FULL_SERVER_RETRIES) {
-    // A server that is known to have a cap rejects calls while it is up, so that is no sign of an outage.
-    const hasFailed = history.hasFailed || fullServer === 'suspected';
+  if (mayBeFull && fullServerRetries < MAX_FULL_SERVER_RETRIES) {
     const waitMs = drawBackoffMs(MIN_CAPACITY_WAIT_MS, fullServerRetries);
-    return { waitMs, history: { ...history, fullServerRetries: fullServerRetries + 1, hasFailed } };
+    return { waitMs, history: { ...history, fullServerRetries: fullServerRetries + 1 } };
   }
 
   const backoffMs = drawBackoffMs(policy.backoffMs, backoffs);
@@ -57,10 +53,12 @@ export function planRetry(
   }
 
   if (!isRetried(fault, policy) || attemptsSpent + 1 >= policy.maxAttempts) return undefined;
-  return {
-    waitMs: backoffMs,
-    history: { fullServerRetries, attemptsSpent: attemptsSpent + 1, backoffs: backoffs + 1, hasFailed: true },
-  };
+  return { waitMs: backoffMs, history: { ...history, attemptsSpent: attemptsSpent + 1, backoffs: backoffs + 1 } };
+}
+
+/** A 503 that cost no attempt counts as an earlier failure only for another 503, since the server may have been full. */
+export function hasFailedBefore({ attemptsSpent, fullServerRetries }: RetryHistory, fault: Fault | undefined): boolean {
+  return attemptsSpent > 0 || (fullServerRetries > 0 && fault?.status === 503);
 }
 
 /** Doubles with each backoff. The jitter keeps calls that failed together from coming back together. */

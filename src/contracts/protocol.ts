@@ -123,7 +123,7 @@ export interface Tell {
   /** Null when the call was aborted before it was sent. */
   exchange: Exchange | null;
   latencyMs: number;
-  /** Whether a fault in this attempt counts towards an outage. Each call counts once, so one bad record is no outage. */
+  /** False if the call has failed before. A repeated fault says more about the record than about the provider. */
   isFirstFailure: boolean;
   /** False when the worker means to try again. */
   isFinal: boolean;

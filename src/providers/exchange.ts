@@ -43,11 +43,10 @@ export interface Exchange extends Reply {
   billable: boolean;
   /** The fault is the flex tier's lack of capacity, which says nothing about the account's rate limits. */
   lacksCapacity?: boolean;
-  /**
-   * The fault is a 503 that Rowmill's own calls may have caused, by filling the server. It is `known` if the server has
-   * been seen to have a cap. The rate limiter sets this.
-   */
-  fullServer?: 'suspected' | 'known';
+  /** The fault is a 503 that Rowmill's own calls may have caused, by filling the server. The rate limiter sets this. */
+  mayBeFull?: boolean;
+  /** The fault is a 503 from a server that has been seen to reject calls when it is full. The rate limiter sets this. */
+  serverHasCap?: boolean;
   /** The provider's id for the request. */
   requestId?: string;
   /** The rate limits that the response's headers announced. */

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { classifyOutcome, createConcurrency, mayFillServer, tune } from '../../src/calls/concurrency.js';
 import { admit } from '../../src/calls/quota.js';
-import { NO_RETRIES, planRetry } from '../../src/calls/retries.js';
+import { hasFailedBefore, NO_RETRIES, planRetry } from '../../src/calls/retries.js';
 import { backends, holding, project, texts } from '../support/project.js';
 
 /** Works on `slots` calls at once, and answers any other with a 503. */
@@ -37,11 +37,16 @@ it('leaves a 429 out of the tuning, since a rate limit is no cap on the calls in
 });
 
 it('ends a call that gets a 503 whenever it is sent, although the server always seems to be full', () => {
-  const exchange = { fault: { category: 'unavailable', status: 503 }, fullServer: 'known' };
+  const exchange = { fault: { category: 'unavailable', status: 503 }, mayBeFull: true };
   const plan = (history) => planRetry(history, exchange, { maxAttempts: 3, backoffMs: 0 }, true);
-  const hasFailed = [];
-  for (let retry = plan(NO_RETRIES); retry; retry = plan(retry.history)) hasFailed.push(retry.history.hasFailed);
-  expect(hasFailed).toEqual([...Array(10).fill(false), true, true]);
+  const spent = [];
+  for (let retry = plan(NO_RETRIES); retry; retry = plan(retry.history)) spent.push(retry.history.attemptsSpent);
+  expect(spent).toEqual([...Array(10).fill(0), 1, 2]);
+});
+
+it('takes another fault for a first failure after a 503 that cost no attempt', () => {
+  const history = { ...NO_RETRIES, fullServerRetries: 1 };
+  expect([503, 502].map((status) => hasFailedBefore(history, { status }))).toEqual([true, false]);
 });
 
 it('stops taking a server for full once it has only rejected calls for three of its latencies', () => {
@@ -73,6 +78,21 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
       return undefined;
     };
     expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
+  });
+
+  it.each([
+    ['while calls wait to try the full server again', { records: 40, downAfter: 20, backoff_seconds: 0.02 }],
+    ['after most calls have had a 503 already', { records: 20, downAfter: 8, backoff_seconds: 0.1 }],
+  ])('pauses, and fails no record, when a server goes down %s', async (_, { records, downAfter, ...retry_config }) => {
+    const app = await project(backend, { steps: [{ retry_config }], records: texts(records) });
+    const respond = fullServer(4, 100);
+    let replies = 0;
+    app.script.respond = async () => {
+      const rejection = replies < downAfter ? await respond() : { fault: 'overloaded' };
+      if (!rejection) replies++;
+      return rejection;
+    };
+    expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
   });
 
   it('gives no free retry to a request that always gets a 503 with a Retry-After', async () => {

@@ -106,15 +106,13 @@ export class CallRecorder {
 
   /** Counts a transient fault, and returns whether an outage is why the call has used up its attempts. */
   private detectOutage(tell: Tell, service: string, fault: Fault): boolean {
-    const { ask, callId, exchange, isFirstFailure, isFinal } = tell;
+    const { ask, isFinal } = tell;
     if (fault.isRecordsOwn) return false;
-    // Otherwise each search for a server's cap would send the other calls to the fallback model.
-    if (ask.hasFallback && exchange?.fullServer) return false;
     const isUnreachable = fault.category === 'unreachable';
     // A call that failed in an earlier run too says more about its record than about the provider.
     if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
-    if (isFirstFailure) this.outages.noteFailure(service, callId);
-    return isFinal && !ask.hasFallback && (isUnreachable || this.outages.seemsDown(service));
+    this.outages.noteFailure(service, tell);
+    return isFinal && !ask.hasFallback && (isUnreachable || this.outages.explains(service, fault));
   }
 }
 
