@@ -95,7 +95,8 @@ describe.each(backends)('reuse and resume, %s', (backend) => {
         respond: (request) => (asked(request) === 'bad' ? { fault: 'truncated' } : undefined),
       },
     });
-    expect(await app.run({ concurrency: 4 })).toMatchObject({
+    // The bad record's duplicates may end before the others, which would pause a run that allows fewer failures.
+    expect(await app.run({ concurrency: 4, maxFailed: 100 })).toMatchObject({
       records: { succeeded: 200, failed: 100 },
       calls: { paid: 3, reused: 297 },
     });
