@@ -92,7 +92,7 @@ function compileAgent(body: AgentBody, compiler: StepCompiler): Action {
   const { schema, timeoutMs } = request.settings;
   const listTools = compileToolbox(body.toolbox, { retry: request.retry, timeoutMs }, compiler);
   const renderMessages = createMessagesRenderer(request);
-  const checkReply = createReplyChecker(schema, compileChecks(body.validation, compiler));
+  const checkReply = createReplyChecker(schema, compileChecks(request, body.validation, compiler));
   const getToolSetup = cacheToolSetup(request, compiler);
   const meetsExitCondition = compileExitConditions(exit_conditions);
   const exit_condition = exit_conditions.join(' or ') || 'the task is done';

@@ -42,7 +42,7 @@ export function createMessagesRenderer(template: PromptTemplate): Task<RecordCon
   const exampleRenderers = (template.examples ?? []).map(compileExample);
   const userTemplate = compileTemplate(template.user);
   return async (state, execution) => {
-    const variables = template.borrowed.reduce(addInputVariable, state);
+    const variables = addInputVariables(template, state);
     const system = buildSystemMessage(template, systemTemplate.render(variables), state);
     const examples = exampleRenderers.flatMap((render) => render(variables));
     const user = userTemplate.render(variables).trim();
@@ -112,6 +112,11 @@ function formatPresentationRules(
   const selection = readDecision(state, areChosen).presentationRules;
   const selected = rules.filter(([name]) => isSelected(name, selection.mode, selection.rules));
   return selected.length > 0 ? `[Presentation rules]\n${selected.map(([, rule]) => `- ${rule}`).join('\n')}` : '';
+}
+
+/** Gives the variables that the prompt can read: the state, and the `input_variables` that come from earlier results. */
+export function addInputVariables({ borrowed }: PromptTemplate, state: State): State {
+  return borrowed.reduce(addInputVariable, state);
 }
 
 /** A record's own field wins over a key of the same name in an earlier result. */

@@ -50,8 +50,9 @@ export const modelStep: StepType<typeof keys, ModelBody> = {
   compile(body, compiler) {
     const { validation, cascade, learning } = body;
     const askModel = compileValidatedRequest(body, validation, compiler);
-    if (learning) return compileLearnedCascade(learning, compileChecks(validation, compiler), askModel, compiler);
-    return cascade ? compileCascade(cascade, body, compileChecks(validation, compiler), askModel, compiler) : askModel;
+    if (learning) return compileLearnedCascade(learning, compileChecks(body, validation, compiler), askModel, compiler);
+    if (cascade) return compileCascade(cascade, body, compileChecks(body, validation, compiler), askModel, compiler);
+    return askModel;
   },
 
   compileEffect: (_body, step) => compileSourcesEffect(step),

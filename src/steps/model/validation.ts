@@ -11,6 +11,7 @@ import type { Action } from '../record-context.js';
 import { escalateToReview } from '../review/request-review.js';
 import type { StepCompiler, StepLoader, StepTraits } from '../step-type.js';
 import { compileModelRequest } from './ask.js';
+import { addInputVariables } from './messages.js';
 import type { ModelRequest } from './request.js';
 
 /** These variables reveal how the output was made, so they are left out of a judge's `input`. */
@@ -56,11 +57,11 @@ export function describeValidatedRequest(request: ModelRequest, { checks }: Vali
   };
 }
 
-export function compileChecks({ checks, reads }: Validation, compiler: StepCompiler): Check[] {
+export function compileChecks(request: ModelRequest, { checks, reads }: Validation, compiler: StepCompiler): Check[] {
   const buildJudgeInput = (state: State): unknown =>
     reads.includes('input') && typeof state.input !== 'string'
       ? state.input
-      : Object.fromEntries(Object.entries(state).filter(([name]) => reads.includes(name)));
+      : Object.fromEntries(Object.entries(addInputVariables(request, state)).filter(([name]) => reads.includes(name)));
   return checks.map((spec) => {
     const check = compileCheck(spec, compiler);
     if (spec.type !== 'judge') return check;
@@ -77,7 +78,7 @@ export function compileValidatedRequest(
   compiler: StepCompiler,
   builtInChecks: Check[] = [],
 ): Action {
-  const checks = [...builtInChecks, ...compileChecks(validation, compiler)];
+  const checks = [...builtInChecks, ...compileChecks(request, validation, compiler)];
   if (!validation.escalates) return compileModelRequest(request, compiler, checks);
   const schema = request.settings.schema ?? { type: 'string' };
   return compileModelRequest(request, compiler, checks, (failure, value, execution) =>

@@ -96,6 +96,19 @@ describe.each(backends)('flow, %s', (backend) => {
     expect((await app.run()).calls).toMatchObject({ paid: 0, reused: 8 });
   });
 
+  it("shows a step's judge the input_variables that its prompt took from an earlier result", async () => {
+    const validate = [{ judge: 'judge.md' }];
+    const app = await project(backend, {
+      records: texts(1),
+      steps: [{ name: 'extract' }, { user: 'About {{ city }}', input_variables: ['city'], validate }],
+    });
+    app.write('pipeline/judge.md', '{{ input.city }}: {{ output }}');
+    const replies = ['{"city": "Oslo"}', 'It rains.', '{"score": 1}'];
+    app.script.respond = () => ({ text: replies.shift() });
+    expect(await app.run()).toMatchObject({ records: { succeeded: 1 } });
+    expect(asked(app.requests[2])).toBe('Oslo: It rains.');
+  });
+
   it('sends failed checks back, changes the model, asks the judge last, and notes repairs and prompts', async () => {
     const validate = [
       { expression: 'output.label != "a"', message: 'Not a.' },
