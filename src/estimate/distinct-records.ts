@@ -2,10 +2,10 @@ import { listSteps } from '../contracts/bundle.js';
 import type { InputRecord } from '../contracts/protocol.js';
 import type { LoadedPipeline } from '../pipeline/load.js';
 import { describeStep } from '../steps/registry.js';
-import { Digests } from '../store/digests.js';
 import { Records } from '../store/records.js';
 import type { Run } from '../store/runs.js';
 import type { Store } from '../store/store.js';
+import { TextCounter } from '../store/text-counter.js';
 import { hashText } from '../util/hash.js';
 import { type JsonObject, parseJson, toJson } from '../util/json.js';
 
@@ -32,7 +32,7 @@ export interface DistinctTotals {
 export class DistinctRecords {
   readonly all: DistinctTotals;
   readonly records: Records;
-  private readonly digests: Digests;
+  private readonly texts: TextCounter;
   private readonly fields: string[];
   private readonly readsAllFields: boolean;
 
@@ -43,15 +43,15 @@ export class DistinctRecords {
     this.fields = [...new Set([...fields.map(({ path }) => path[0]), ...implicit])];
     this.readsAllFields = this.fields.length === 0 || this.fields.includes('input');
     const hasCode = traits.some(({ runsUserCode }) => runsUserCode);
-    this.digests = new Digests(store);
+    this.texts = new TextCounter(store);
     store.transaction(() => {
       for (const { line, raw } of this.records.pendingAfter(0)) {
         const usedFields = this.pickUsedFields(raw);
         // A code step may read any field, so records are duplicates only if they are equal as a whole.
-        this.digests.add(hashText(`${seed} ${hasCode ? raw : usedFields}`), line, Buffer.byteLength(usedFields));
+        this.texts.add(hashText(`${seed} ${hasCode ? raw : usedFields}`), line, Buffer.byteLength(usedFields));
       }
     });
-    this.all = this.digests.totals();
+    this.all = this.texts.totals();
   }
 
   /** A larger pilot contains every smaller one of the same seed, and so reuses its replies. */
@@ -70,8 +70,8 @@ export class DistinctRecords {
     return raw && !status ? { line, raw, length: Buffer.byteLength(this.pickUsedFields(raw)), copies: 1 } : undefined;
   }
 
-  private draw(digestHalf: 'first' | 'second', size: number): DistinctRecord[] {
-    return this.digests.sample(size, digestHalf).map((row) => ({ ...row, raw: this.records.require(row.line).raw }));
+  private draw(hashHalf: 'first' | 'second', size: number): DistinctRecord[] {
+    return this.texts.sample(size, hashHalf).map((row) => ({ ...row, raw: this.records.require(row.line).raw }));
   }
 
   private pickUsedFields(raw: string): string {

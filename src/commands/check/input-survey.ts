@@ -1,7 +1,7 @@
 import type { Row } from '../../dataset/row.js';
 import type { LoadedPipeline } from '../../pipeline/load.js';
-import { Digests } from '../../store/digests.js';
 import type { Store } from '../../store/store.js';
+import { TextCounter } from '../../store/text-counter.js';
 import { getPath, Missing } from '../../template/values.js';
 import { hashText } from '../../util/hash.js';
 import { type JsonObject, toJson } from '../../util/json.js';
@@ -26,7 +26,7 @@ export const failingKinds: Finding['kind'][] = ['unreadable', 'missing_field', '
  */
 export class InputSurvey {
   readonly findings: Finding[] = [];
-  private readonly digests: Digests;
+  private readonly texts: TextCounter;
   /** The paths that every record must have, including its key. */
   private readonly neededPaths: string[][];
   /** The fields that the pipeline reads. Records that are equal in these are duplicates. */
@@ -48,7 +48,7 @@ export class InputSurvey {
     this.neededPaths = [...new Map(paths.map((path) => [path.join('.'), path])).values()];
     this.readFields = bundle.evaluation.inputFields.filter((name) => fields.some(({ path }) => path[0] === name));
     this.lengthChecks = createLengthChecks(bundle, contextWindows);
-    this.digests = new Digests(scratch);
+    this.texts = new TextCounter(scratch);
   }
 
   async inspect(rows: readonly Row[]): Promise<void> {
@@ -109,7 +109,7 @@ export class InputSurvey {
 
   /** Remembers the text, and returns the first line that had it if that is another line. */
   private findEarlierLine(text: string, line: number): number | undefined {
-    const first = this.digests.add(hashText(text), line);
+    const first = this.texts.add(hashText(text), line).line;
     return first === line ? undefined : first;
   }
 

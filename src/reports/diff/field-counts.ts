@@ -1,5 +1,6 @@
 import type { TextCounter } from '../../store/text-counter.js';
 import { getOrCreate } from '../../util/collections.js';
+import { hashText } from '../../util/hash.js';
 import { type FieldChange, identifyValue } from './compare.js';
 
 const COMMONEST_CHANGES = 5;
@@ -46,9 +47,9 @@ export class FieldCounts {
     if (name !== field) return;
 
     const identity = `${identifyValue(from)}\n${identifyValue(to)}\n${field}`;
-    const { count, firstLine } = this.counter.add(identity, line);
+    const { copies, line: firstLine } = this.counter.add(hashText(identity), line);
     const { leaders } = counts;
-    leaders.set(identity, { from, to, count, after_line: firstLine });
+    leaders.set(identity, { from, to, count: copies, after_line: firstLine });
     if (leaders.size <= COMMONEST_CHANGES) return;
     const [rarest] = [...leaders].reduce((a, b) => (compareByCount(a[1], b[1]) > 0 ? a : b));
     leaders.delete(rarest);

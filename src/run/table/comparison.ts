@@ -12,9 +12,9 @@ import {
   readKey,
   toCell,
 } from '../../reports/sinks/table-rows.js';
-import { Digests } from '../../store/digests.js';
 import type { StoredRecord } from '../../store/records.js';
 import { Store, withStore } from '../../store/store.js';
+import { TextCounter } from '../../store/text-counter.js';
 import type { JsonObject } from '../../util/json.js';
 import { joinJsonMembers } from '../../util/json-members.js';
 import { repeatedKeyError } from '../import.js';
@@ -43,7 +43,7 @@ interface Opened {
  */
 export class TableComparison {
   private readonly pipelineHash: string;
-  private readonly seenKeys: Digests;
+  private readonly seenKeys: TextCounter;
   /** The key and the error of each row that cannot be read. The store has no key for such a row. */
   private readonly unreadable: string[] = [];
   private opening?: Promise<Opened>;
@@ -53,7 +53,7 @@ export class TableComparison {
     private readonly scratch: Store,
     private readonly options: ComparisonOptions,
   ) {
-    this.seenKeys = new Digests(scratch);
+    this.seenKeys = new TextCounter(scratch);
     this.pipelineHash = hashVersion(options.pipeline.bundle);
   }
 
@@ -126,7 +126,7 @@ export class TableComparison {
         const key = readKey(value, field);
         // The import refuses a record that has no key.
         if (key === null) continue;
-        const firstLine = this.seenKeys.add(String(key), line);
+        const firstLine = this.seenKeys.add(String(key), line).line;
         if (firstLine !== line) throw repeatedKeyError(source, pipeline, String(key), line, firstLine);
       }
     });
