@@ -6,11 +6,12 @@ import type { Answer, Ask, CallOutcome } from '../contracts/protocol.js';
 import { PARKED, type Parked } from '../graph/graph.js';
 import type { BatchRequest } from '../providers/batch/api.js';
 import { remedies } from '../providers/faults.js';
+import { preciseNowMs } from '../util/timing.js';
 import type { SendResult } from './call-groups.js';
 import type { Call, RetryPolicy } from './gate.js';
 import type { JobContext, ProducerConnection } from './job-context.js';
 import type { Attempt, RecordObserver } from './observer.js';
-import { hasFailedBefore, NO_RETRIES, planRetry, type Retry, type RetryHistory } from './retries.js';
+import { findFailingSince, NO_RETRIES, planRetry, type Retry, type RetryHistory } from './retries.js';
 
 type SendCall = (isRetry: boolean) => Promise<SendResult>;
 
@@ -70,15 +71,16 @@ async function attempt(
   if (answer?.kind !== 'go') return outcomeIn(answer);
 
   const sent = await send(history.attemptsSpent + history.fullServerRetries > 0);
-  if (observed) for (const observer of observers) observer.attempted?.({ call, ...observed, number, ...sent });
   const { exchange, latencyMs } = sent;
-  const retry = exchange && planRetry(history, exchange, plan.retry, ask.model !== undefined);
+  const sentAt = preciseNowMs() - latencyMs;
+  if (observed) for (const observer of observers) observer.attempted?.({ call, ...observed, number, ...sent });
+  const failingSince = exchange?.fault && findFailingSince(history, exchange, sentAt);
+  const retry = exchange && planRetry({ ...history, failingSince }, exchange, plan.retry, ask.model !== undefined);
   // A stopping worker cuts its own connections, which is no reason to fail a record.
   const isCutByStop = signal.aborted && exchange?.fault && remedies[exchange.fault.category] === 'retry';
   const isFinal = exchange !== null && !retry && !isCutByStop;
-  const isFirstFailure = !hasFailedBefore(history, exchange?.fault);
   const { callId } = answer;
-  const override = await producer.request('tell', { ask, callId, exchange, latencyMs, isFirstFailure, isFinal });
+  const override = await producer.request('tell', { ask, callId, exchange, latencyMs, sentAt, failingSince, isFinal });
 
   if (override !== null) return outcomeIn(override);
   // An exchange always has a text or a fault, though its type does not say so.

@@ -40,6 +40,7 @@ export interface Sample {
   timeoutMs: number;
   /** The call's position among those that all workers have sent. */
   callNumber: number;
+  isRetry?: boolean;
 }
 
 /** The controller's state. Times are on the back end's clock. */
@@ -118,6 +119,11 @@ export function mayFillServer(state: Concurrency, inFlight: number, now: number)
   const maxSilenceMs = Math.max(MAX_SILENCE.ms, MAX_SILENCE.latencies * meanLatencyMs(recent));
   if (recent.replies > 0 && now - rejectingSince > maxSilenceMs) return false;
   return inFlight > Math.max(1, mostAnswered / HEADROOM.most);
+}
+
+/** Whether about as many calls are in flight as the server has ever answered at once, or more. */
+export function isNearMostAnswered(inFlight: number, mostAnswered: number): boolean {
+  return inFlight > mostAnswered * (1 - CAP.margin);
 }
 
 function limitUnder(cap: number): number {
@@ -201,16 +207,18 @@ function afterTimeout(state: Concurrency, { inFlight }: Sample, now: number): Co
  * A full server rejects at once, so a limit that is too high can fail hundreds of calls before the next reply. `inFlight`
  * also counts other calls that were being rejected, so each further rejection lowers the limit, until the calls fit.
  */
-function afterRejection(state: Concurrency, { inFlight, callNumber }: Sample, now: number): Concurrency {
+function afterRejection(state: Concurrency, { inFlight, callNumber, isRetry }: Sample, now: number): Concurrency {
   const rejectionsInARow = measureRow(state, callNumber);
   if (rejectionsInARow < REJECTIONS_IN_A_ROW || state.isDown) return state;
   if (inFlight === 1) return { ...state, isDown: true };
+  // Once every other call has been sent, the retries of a few bad records form a row too.
+  if (isRetry && state.cap === undefined) return state;
 
   // An outage is one long row. Row after row means that the server accepts fewer calls than it once did.
   const isAnotherRow = rejectionsInARow === REJECTIONS_IN_A_ROW && state.cap !== undefined;
   const mostAnswered = isAnotherRow ? Math.floor(state.mostAnswered * (1 - CAP.margin)) : state.mostAnswered;
   // Rejections well below the most that the server has answered are an outage.
-  if (inFlight <= mostAnswered * (1 - CAP.margin)) return { ...state, mostAnswered };
+  if (!isNearMostAnswered(inFlight, mostAnswered)) return { ...state, mostAnswered };
 
   const cap = Math.max(mostAnswered, Math.min(state.cap ?? inFlight, inFlight - 1));
   return { ...state, limit: Math.min(state.limit, limitUnder(cap)), mostAnswered, cap, cappedAt: now };

@@ -11,7 +11,7 @@ import { FairQueue, type QueuePosition } from '../util/fair-queue.js';
 import { Notifier } from '../util/notifier.js';
 import { settlesWithin } from '../util/timing.js';
 import type { Turn } from './call-queue.js';
-import { type Concurrency, classifyOutcome, mayFillServer, type Sample } from './concurrency.js';
+import { type Concurrency, classifyOutcome, isNearMostAnswered, mayFillServer, type Sample } from './concurrency.js';
 import { describeObstacle, gaveUpExchange, tooLargeExchange } from './limit-messages.js';
 import { admit, type Grant, type Obstacle, type QuotaDecision, type QuotaUpdate } from './quota.js';
 import { type CallSize, estimateQuotaUse, measureQuotaUse } from './quota-use.js';
@@ -118,7 +118,7 @@ export class RateLimiter {
     const sentAt = performance.now();
     const exchange = signal.aborted ? null : await send();
     this.inFlight--;
-    if (exchange) this.noteExchange(want, exchange, toSample(exchange, grant, sentAt, timeoutMs));
+    if (exchange) this.noteExchange(want, exchange, toSample(exchange, grant, sentAt, { turn, timeoutMs }));
     this.wake();
     return exchange && this.markIfFull(exchange, grant.inFlight);
   }
@@ -156,11 +156,13 @@ export class RateLimiter {
   private markIfFull(exchange: Exchange, inFlight: number): Exchange {
     const { fault } = exchange;
     if (fault?.status !== 503 || fault.category !== 'unavailable' || !this.concurrency) return exchange;
-    const serverHasCap = this.concurrency.cap !== undefined;
-    // A Retry-After holds up every call, so one bad request must not get free retries on a mere suspicion.
-    if (fault.retryAfterMs && !serverHasCap) return exchange;
-    const mayBeFull = mayFillServer(this.concurrency, inFlight, performance.now() + this.copy.clockOffset);
-    return { ...exchange, mayBeFull, serverHasCap };
+    const hasCap = this.concurrency.cap !== undefined;
+    const asksToWait = Boolean(fault.retryAfterMs);
+    // A Retry-After holds up every call, so a bad request must not get free retries on a weak suspicion.
+    const isTooCostly = asksToWait && !hasCap && !isNearMostAnswered(inFlight, this.concurrency.mostAnswered);
+    const now = performance.now() + this.copy.clockOffset;
+    const mayBeFull = !isTooCostly && mayFillServer(this.concurrency, inFlight, now);
+    return { ...exchange, mayBeFull, serverFillsUp: hasCap || asksToWait };
   }
 
   private noteExchange(want: PerMinute, exchange: Exchange, sample: Sample | undefined): void {
@@ -278,11 +280,12 @@ function toSample(
   exchange: Exchange,
   { inFlight, callNumber }: { inFlight: number; callNumber?: number },
   sentAt: number,
-  timeoutMs: number | undefined,
+  { turn, timeoutMs }: CallOptions,
 ): Sample | undefined {
   if (!callNumber || !timeoutMs) return undefined;
   const outcome = classifyOutcome(exchange);
-  return outcome && { outcome, inFlight, callNumber, latencyMs: performance.now() - sentAt, timeoutMs };
+  const latencyMs = performance.now() - sentAt;
+  return outcome && { outcome, inFlight, callNumber, latencyMs, timeoutMs, isRetry: turn?.isRetry };
 }
 
 function mergeUpdates(older: QuotaUpdate | undefined, newer: QuotaUpdate | undefined): QuotaUpdate | undefined {

@@ -13,6 +13,8 @@ const MIN_CAPACITY_WAIT_MS = 250;
  * find the cap. There must be a bound, since a request that always gets a 503 looks the same while the run is busy.
  */
 const MAX_FULL_SERVER_RETRIES = 10;
+/** A server that fills up seldom turns a good record away more often than this. */
+const USUAL_FULL_SERVER_RETRIES = 1;
 
 /** What one call's earlier attempts have come to. */
 export interface RetryHistory {
@@ -21,6 +23,8 @@ export interface RetryHistory {
   fullServerRetries: number;
   /** How often the step's backoff has been waited for. */
   backoffs: number;
+  /** What `findFailingSince` gave for the latest fault. */
+  failingSince?: number;
 }
 
 export const NO_RETRIES: RetryHistory = { attemptsSpent: 0, fullServerRetries: 0, backoffs: 0 };
@@ -56,9 +60,15 @@ export function planRetry(
   return { waitMs: backoffMs, history: { ...history, attemptsSpent: attemptsSpent + 1, backoffs: backoffs + 1 } };
 }
 
-/** A 503 that cost no attempt counts as an earlier failure only for another 503, since the server may have been full. */
-export function hasFailedBefore({ attemptsSpent, fullServerRetries }: RetryHistory, fault: Fault | undefined): boolean {
-  return attemptsSpent > 0 || (fullServerRetries > 0 && fault?.status === 503);
+/**
+ * Gives the time from which a call has been failing, after a fault in the attempt that was sent at `sentAt`. Faults
+ * that cost no attempt are left out, since they happen to good records too, but not a 503 that keeps coming.
+ */
+export function findFailingSince(history: RetryHistory, { fault, serverFillsUp }: Exchange, sentAt: number): number {
+  const { attemptsSpent, fullServerRetries, failingSince = sentAt } = history;
+  const usualRejections = serverFillsUp ? USUAL_FULL_SERVER_RETRIES : 0;
+  const isRepeat = attemptsSpent > 0 || (fault?.status === 503 && fullServerRetries > usualRejections);
+  return isRepeat ? failingSince : sentAt;
 }
 
 /** Doubles with each backoff. The jitter keeps calls that failed together from coming back together. */

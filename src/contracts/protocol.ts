@@ -123,8 +123,10 @@ export interface Tell {
   /** Null when the call was aborted before it was sent. */
   exchange: Exchange | null;
   latencyMs: number;
-  /** False if the call has failed before. A repeated fault says more about the record than about the provider. */
-  isFirstFailure: boolean;
+  /** When the attempt was sent, by the worker's clock. Ids do not give that order, since a retry can pass queued calls. */
+  sentAt: number;
+  /** When the call's first attempt to fail like this was sent. It is absent for a reply, and for a call in a batch. */
+  failingSince?: number;
   /** False when the worker means to try again. */
   isFinal: boolean;
 }

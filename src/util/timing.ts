@@ -70,3 +70,8 @@ export async function settlesWithin(work: Promise<unknown>, ms: number): Promise
   );
   return Promise.race([settled, timeout]).finally(() => clearTimeout(timer));
 }
+
+/** The time since 1970, which unlike `Date.now()` has fractions of a millisecond and never goes back. */
+export function preciseNowMs(): number {
+  return performance.timeOrigin + performance.now();
+}

@@ -1,9 +1,12 @@
+import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { classifyOutcome, createConcurrency, mayFillServer, tune } from '../../src/calls/concurrency.js';
 import { admit } from '../../src/calls/quota.js';
-import { hasFailedBefore, NO_RETRIES, planRetry } from '../../src/calls/retries.js';
-import { backends, holding, project, texts } from '../support/project.js';
+import { RateLimiter } from '../../src/calls/rate-limiter.js';
+import { findFailingSince, NO_RETRIES, planRetry } from '../../src/calls/retries.js';
+import { openSharedStateFile } from '../../src/store/shared-state.js';
+import { backends, holding, project, tempDir, texts } from '../support/project.js';
 
 /** Works on `slots` calls at once, and answers any other with a 503. */
 function fullServer(slots, serviceMs) {
@@ -44,9 +47,35 @@ it('ends a call that gets a 503 whenever it is sent, although the server always 
   expect(spent).toEqual([...Array(10).fill(0), 1, 2]);
 });
 
-it('takes another fault for a first failure after a 503 that cost no attempt', () => {
-  const history = { ...NO_RETRIES, fullServerRetries: 1 };
-  expect([503, 502].map((status) => hasFailedBefore(history, { status }))).toEqual([true, false]);
+it.each([
+  ['a fault that cost an attempt', { attemptsSpent: 1 }, 502, false, 'earlier'],
+  ['a 503 that cost none', { fullServerRetries: 1 }, 502, false, 'now'],
+  ['a 503 that cost none', { fullServerRetries: 1 }, 503, false, 'earlier'],
+  ['one 503 from a server that fills up', { fullServerRetries: 1 }, 503, true, 'now'],
+  ['two 503s from such a server', { fullServerRetries: 2 }, 503, true, 'earlier'],
+])('dates a failure after %s (%j) that ends in a %i', (_, counts, status, serverFillsUp, expected) => {
+  const times = { earlier: 1000, now: 2000 };
+  const history = { ...NO_RETRIES, ...counts, failingSince: times.earlier };
+  expect(findFailingSince(history, { fault: { status }, serverFillsUp }, times.now)).toBe(times[expected]);
+});
+
+describe('a row of rejections', () => {
+  const sample = { outcome: 'rejection', inFlight: 5, latencyMs: 1, timeoutMs: 60_000 };
+  const rejectFive = (changes) =>
+    [1, 2, 3, 4, 5].reduce(
+      (state, callNumber) => tune(state, { ...sample, callNumber, ...changes }, 1000, false),
+      createConcurrency(8, 0),
+    );
+
+  it('shows no cap if they are all retries', () => {
+    expect([false, true].map((isRetry) => rejectFive({ isRetry }).cap)).toEqual([4, undefined]);
+  });
+
+  it('shows a cap that lasts through an outage, and is measured again after it', () => {
+    const down = tune(rejectFive(), { ...sample, inFlight: 1, callNumber: 6 }, 2000, false);
+    const back = tune(down, { ...sample, outcome: 'reply', inFlight: 1, callNumber: 7 }, 3000, false);
+    expect([down.cap, back.cap]).toEqual([4, undefined]);
+  });
 });
 
 it('stops taking a server for full once it has only rejected calls for three of its latencies', () => {
@@ -57,6 +86,34 @@ it('stops taking a server for full once it has only rejected calls for three of 
   const recovered = tune(rejecting, { ...sample, outcome: 'reply', callNumber: 3 }, 27_000, false);
   expect(mayFillServer(recovered, 5, 40_000)).toBe(true);
 });
+
+it.each([
+  [8, true],
+  [4, false],
+])(
+  'a 503 with a Retry-After and %i in flight may show a server full that has answered 8: %s',
+  async (calls, mayBeFull) => {
+    const sharedState = openSharedStateFile(tempDir());
+    const target = { name: 'model', limits: {}, initialConcurrency: 8 };
+    const events = new EventEmitter();
+    const limiter = new RateLimiter(sharedState, 'quota', target, () => events.emit('idle'));
+    onTestFinished(() => sharedState.close());
+    async function sendTogether(count, exchange) {
+      const server = holding();
+      const send = () => server.respond().then(() => exchange);
+      const results = Array.from({ length: count }, () =>
+        limiter.run({ promptBytes: 1, maxTokens: 1 }, new AbortController().signal, send, { timeoutMs: 60_000 }),
+      );
+      await server.reached(count);
+      server.release();
+      await once(events, 'idle');
+      return results.at(-1);
+    }
+    await sendTogether(8, { text: 'yes' });
+    const fault = { category: 'unavailable', status: 503, retryAfterMs: 1 };
+    expect(await sendTogether(calls, { fault })).toMatchObject({ mayBeFull });
+  },
+);
 
 describe.each(backends)('a server that turns calls away, %s', (backend) => {
   it('fails no record with its 503s when it is full', async () => {
@@ -82,29 +139,19 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
 
   it.each([
     ['while calls wait to try the full server again', { records: 40, downAfter: 20, backoff_seconds: 0.02 }],
-    ['after most calls have had a 503 already', { records: 20, downAfter: 8, backoff_seconds: 0.1 }],
-  ])('pauses, and fails no record, when a server goes down %s', async (_, { records, downAfter, ...retry_config }) => {
-    const app = await project(backend, { steps: [{ retry_config }], records: texts(records) });
+    ['after most calls have had a 503 already', { records: 20, downAfter: 8 }],
+    ['with a 500, after retries have passed queued calls', { records: 40, downAfter: 28, fault: 'server_error' }],
+  ])('pauses, and fails no record, when a server goes down %s', async (_, shape) => {
+    const { records, downAfter, backoff_seconds = 0.1, fault = 'overloaded' } = shape;
+    const app = await project(backend, { steps: [{ retry_config: { backoff_seconds } }], records: texts(records) });
     const respond = fullServer(4, 100);
     let replies = 0;
     app.script.respond = async () => {
-      const rejection = replies < downAfter ? await respond() : { fault: 'overloaded' };
+      const rejection = replies < downAfter ? await respond() : { fault };
       if (!rejection) replies++;
       return rejection;
     };
     expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
-  });
-
-  it('gives no free retry to a request that always gets a 503 with a Retry-After', async () => {
-    const first = holding();
-    const app = await project(backend, { steps: [{ retry_config: { max_attempts: 1 } }], records: texts(2) });
-    app.script.respond = (request) => {
-      if (app.requests.length === 1) return first.respond(request);
-      first.release();
-      return { fault: 'overloaded', retryAfterMs: 10 };
-    };
-    expect(await app.run()).toMatchObject({ records: { succeeded: 1, failed: 1 } });
-    expect(app.requests).toHaveLength(2);
   });
 
   it('pauses, and fails no record, when an outage begins with many calls in flight', async () => {

@@ -8,10 +8,11 @@ import { type Fault, remedies } from '../../providers/faults.js';
 import { Ledger, type LedgerEntry } from '../../store/ledger.js';
 import { Replies } from '../../store/replies.js';
 import { endSentence } from '../../util/format.js';
+import { preciseNowMs } from '../../util/timing.js';
 import type { ProducerContext } from '../context.js';
 import { buildCapacityRefusal, buildRateLimitRefusal } from '../refusals.js';
 import { Budget } from './budget.js';
-import { OutageDetector } from './outage-detector.js';
+import { type FaultCause, OutageDetector } from './outage-detector.js';
 
 /** A shorter wait for a rate limit shows only in the progress. */
 const WARN_OF_WAIT_MS = 10_000;
@@ -67,15 +68,16 @@ export class CallRecorder {
       this.ledger.countFaults(ask.line, ask.place) + 1 >= (ask.batchable?.maxAttempts ?? 1);
     const isFinal = remedy === 'retry' ? isLastAttempt() : remedy !== 'wait';
     const entry = this.ledger.getEntry(ask.line, callId);
-    this.record(entry, { ask, callId, exchange, latencyMs, isFirstFailure: false, isFinal });
+    const sentAt = preciseNowMs() - latencyMs;
+    this.record(entry, { ask, callId, exchange, latencyMs, sentAt, isFinal });
   }
 
-  /** Pauses the run or backs off if the fault is not the record's own, and returns whether that is so. */
+  /** Pauses the run or backs off if the fault is the provider's. Returns whether the call is to be asked again. */
   private handleProviderFault(tell: Tell, service: string, fault: Fault | undefined, isLate: boolean): boolean {
     const { bundle, control, reporter } = this.context;
     const remedy = fault && remedies[fault.category];
     if (!fault || remedy === 'fail') {
-      this.outages.noteAnswer(service, tell.callId);
+      this.outages.noteAnswer(service, tell);
       control.refusals.noteSuccess(service);
       return false;
     }
@@ -87,7 +89,8 @@ export class CallRecorder {
       if (!isLate) control.pause('provider', message);
       return true;
     }
-    if (remedy !== 'retry' || !this.detectOutage(tell, service, fault)) return false;
+    const cause = remedy === 'retry' ? this.findCause(tell, service, fault) : 'record';
+    if (cause !== 'outage') return cause === 'unknown';
 
     const since = this.outages.markDown(service);
     const warning = `${service} seems to be down. ${fault.message} The run waits, and tries again.`;
@@ -104,15 +107,16 @@ export class CallRecorder {
     reporter.warn(`The run waits for ${refusal.waitingFor}. ${fault.message}`, `refused ${service}`);
   }
 
-  /** Counts a transient fault, and returns whether an outage is why the call has used up its attempts. */
-  private detectOutage(tell: Tell, service: string, fault: Fault): boolean {
+  /** Counts a transient fault. Only the last attempt of a call that has no fallback is ever put down to the provider. */
+  private findCause(tell: Tell, service: string, fault: Fault): FaultCause {
     const { ask, isFinal } = tell;
-    if (fault.isRecordsOwn) return false;
+    if (fault.isRecordsOwn) return 'record';
     const isUnreachable = fault.category === 'unreachable';
     // A call that failed in an earlier run too says more about its record than about the provider.
-    if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
+    if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return 'record';
     this.outages.noteFailure(service, tell);
-    return isFinal && !ask.hasFallback && (isUnreachable || this.outages.explains(service, fault));
+    if (!isFinal || ask.hasFallback) return 'record';
+    return isUnreachable ? 'outage' : this.outages.findCause(service, tell);
   }
 }
 

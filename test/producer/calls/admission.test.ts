@@ -15,7 +15,7 @@ function createAdmission(budgetUsd) {
       const answers = [];
       admission.ask(ask, (answer) => answers.push(answer));
       const end = (exchange) =>
-        admission.tell({ ask, callId: answers[0].callId, exchange, latencyMs: 1, isFirstFailure: true, isFinal: true });
+        admission.tell({ ask, callId: answers[0].callId, exchange, latencyMs: 1, sentAt: Date.now(), isFinal: true });
       return {
         answers,
         tell: (text, output = 5) => end({ text, billable: true, usage: { ...rates, output } }),

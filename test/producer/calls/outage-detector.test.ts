@@ -1,42 +1,120 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { OutageDetector } from '../../../src/producer/calls/outage-detector.js';
+import { asked, backends, project, texts, until } from '../../support/project.js';
 
 const fiveLines = [1, 2, 3, 4, 5];
 
-/** A detector that has seen one answer, and then a failure of each line. */
-function afterFailures(lines, { isFirstFailure, ...exchange }) {
+/** A detector that got one answer at 10 ms. Times are in milliseconds from the start, and each event sets the clock. */
+function startDetector() {
+  const clock = vi.spyOn(performance, 'now');
+  onTestFinished(() => clock.mockRestore());
   const detector = new OutageDetector();
-  detector.noteAnswer('model', 100);
-  for (const [index, line] of lines.entries())
-    detector.noteFailure('model', { ask: { line, place: 'answer' }, callId: 101 + index, exchange, isFirstFailure });
-  return detector;
-}
-
-function findExplainedStatuses(detector) {
-  return [500, 503].filter((status) => detector.explains('model', { status }));
+  const toEpoch = (ms) => performance.timeOrigin + ms;
+  function tell(line, { sent, at = sent + 1, since = sent, clockAheadMs = 0, status = 500, mayBeFull }) {
+    clock.mockReturnValue(at);
+    return {
+      ask: { line, place: 'answer' },
+      exchange: { fault: { status }, mayBeFull },
+      sentAt: toEpoch(sent + clockAheadMs),
+      failingSince: toEpoch(since + clockAheadMs),
+      latencyMs: at - sent,
+    };
+  }
+  const answer = (times) => detector.noteAnswer('model', tell(99, times));
+  function fail(lines, attempt) {
+    for (const line of lines) detector.noteFailure('model', tell(line, attempt));
+  }
+  function failLast(line, attempt) {
+    fail([line], attempt);
+    return detector.findCause('model', tell(line, attempt));
+  }
+  answer({ sent: 0, at: 10 });
+  return { answer, fail, failLast, usesFallback: () => detector.shouldUseFallback('model') };
 }
 
 it.each([
-  ['five first failures', fiveLines, { isFirstFailure: true }, [500, 503]],
-  ['four first failures', [1, 2, 3, 4], { isFirstFailure: true }, []],
-  ['the retries of five bad records', fiveLines, { isFirstFailure: false }, []],
-  ['five calls that may have found the server full', fiveLines, { isFirstFailure: true, mayBeFull: true }, [503]],
-  ['five retries that a server with a cap turned away', fiveLines, { mayBeFull: true, serverHasCap: true }, [503]],
-  ['five retries that such a server turned away with room to spare', fiveLines, { serverHasCap: true }, [500, 503]],
-  ['the retries of two bad records on such a server', [1, 2, 1, 2, 1, 2], { serverHasCap: true }, []],
-])('finds which last faults are put down to an outage after %s', (_, lines, failure, statuses) => {
-  expect(findExplainedStatuses(afterFailures(lines, failure))).toEqual(statuses);
+  ['five calls', fiveLines, 'outage'],
+  ['four calls', [1, 2, 3, 4], 'record'],
+  ['two calls again and again', [1, 2, 1, 2, 1, 2], 'record'],
+])('finds the cause when %s fail and nothing is answered', (_, lines, cause) => {
+  const { fail, failLast, usesFallback } = startDetector();
+  fail(lines, { sent: 100 });
+  expect(failLast(1, { sent: 200, since: 100 })).toBe(cause);
+  expect(usesFallback()).toBe(cause === 'outage');
 });
 
-it('ends an outage at the answer to a later call, but not to an earlier one', () => {
-  const detector = afterFailures(fiveLines, { isFirstFailure: true });
-  detector.noteAnswer('model', 99);
-  expect(findExplainedStatuses(detector)).toEqual([500, 503]);
-  detector.noteAnswer('model', 106);
-  expect(findExplainedStatuses(detector)).toEqual([]);
+it("blames five records whose retries are a run's last calls", () => {
+  const { answer, fail, failLast } = startDetector();
+  fail(fiveLines, { sent: 100 });
+  answer({ sent: 110 });
+  fail(fiveLines, { sent: 200, since: 100 });
+  expect(failLast(1, { sent: 300, since: 100 })).toBe('record');
 });
 
-it('sends no call to a fallback model because the server is full', () => {
-  const detector = afterFailures(fiveLines, { isFirstFailure: true, mayBeFull: true, serverHasCap: true });
-  expect(detector.shouldUseFallback('model')).toBe(false);
+it('finds an outage although an earlier call is answered after it began', () => {
+  const { answer, fail, failLast } = startDetector();
+  fail(fiveLines, { sent: 100 });
+  answer({ sent: 50, at: 150 });
+  expect(failLast(1, { sent: 200, since: 100 })).toBe('unknown');
+  expect(failLast(1, { sent: 400, since: 300 })).toBe('outage');
+});
+
+it('lets a call start over once while answers keep coming, and sends no other call to a fallback', () => {
+  const { answer, fail, failLast, usesFallback } = startDetector();
+  fail([6], { sent: 100 });
+  fail(fiveLines, { sent: 200 });
+  answer({ sent: 110, at: 250 });
+  expect(failLast(6, { sent: 300, since: 100 })).toBe('unknown');
+  answer({ sent: 120, at: 450 });
+  expect(failLast(6, { sent: 500, since: 400 })).toBe('record');
+  expect(usesFallback()).toBe(false);
+});
+
+it.each([
+  ['a late answer shows that the first was none', { sent: 150, at: 300 }, 'record'],
+  ['the provider has come back from the first', { sent: 290, at: 300 }, 'outage'],
+])('finds the cause of what looks like a second outage, when %s', (_, times, cause) => {
+  const { answer, fail, failLast } = startDetector();
+  fail(fiveLines, { sent: 100 });
+  expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
+  answer(times);
+  fail(fiveLines, { sent: 400 });
+  expect(failLast(1, { sent: 500, since: 400 })).toBe(cause);
+});
+
+it.each([
+  [503, 'outage'],
+  [500, 'record'],
+])('counts the 503s of a server that may be full only for a call that ends on one: %i', (status, cause) => {
+  const { fail, failLast, usesFallback } = startDetector();
+  fail(fiveLines, { sent: 100, status: 503, mayBeFull: true });
+  expect(failLast(6, { sent: 200, since: 100, status })).toBe(cause);
+  expect(usesFallback()).toBe(false);
+});
+
+it('finds an outage after an answer from a worker whose clock is ahead', () => {
+  const { answer, fail, failLast } = startDetector();
+  answer({ sent: 20, clockAheadMs: 60_000 });
+  fail(fiveLines, { sent: 100 });
+  expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
+});
+
+describe.each(backends)('bad records among slow replies, %s', (backend) => {
+  it('fail alone, although they use up their attempts before the first reply', async () => {
+    const isBad = (request) => asked(request).startsWith('bad');
+    const records = texts(24, (line) => (line <= 12 && line % 2 === 0 ? { text: `bad ${line}` } : {}));
+    const app = await project(backend, {
+      steps: [{ retry_config: { max_attempts: 2, backoff_seconds: 0.5 } }],
+      records,
+    });
+    app.script.respond = async (request) => {
+      // Every record is sent before the first error, and no reply comes until a bad record has started over.
+      await until(() => app.requests.length >= (isBad(request) ? 24 : 31));
+      return isBad(request) ? { fault: 'server_error' } : undefined;
+    };
+    expect(await app.run({ concurrency: 24, fleet: 1 })).toMatchObject({
+      status: 'completed',
+      records: { succeeded: 18, failed: 6 },
+    });
+  });
 });
