@@ -43,14 +43,16 @@ export interface Sample {
   isRetry?: boolean;
 }
 
+type Rejection = Pick<Sample, 'callNumber' | 'isRetry'>;
+
 /** The controller's state. Times are on the back end's clock. */
 export interface Concurrency {
   /** It may have a fraction, which does not count. */
   limit: number;
   /** The quota counts this up to number the calls, so that a row of rejections is found whichever workers get them. */
   callsSent: number;
-  /** The numbers of the latest rejected calls, unless a later call has been answered. */
-  rejected?: number[];
+  /** The latest rejected calls, unless a later call has been answered. */
+  rejected?: Rejection[];
   /** When the first rejection since the latest reply came. */
   rejectingSince?: number;
   /** The shortest latency so far, which is taken for that of a call that did not queue. */
@@ -167,7 +169,9 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
   const confirmedAt = latencyMs - baseMs < 0.75 * meanLatencyMs(state.recent) ? now : state.confirmedAt;
   const isBaseStale = now - confirmedAt > Math.max(REMEASURE_AFTER.ms, REMEASURE_AFTER.latencies * latencyMs);
   if (isBaseStale) return remeasure(state, now);
-  const rejected = state.rejected?.some((call) => call > sample.callNumber) ? state.rejected : undefined;
+  const rejected = state.rejected?.some(({ callNumber }) => callNumber > sample.callNumber)
+    ? state.rejected
+    : undefined;
   return {
     ...state,
     limit,
@@ -208,14 +212,15 @@ function afterTimeout(state: Concurrency, { inFlight }: Sample, now: number): Co
  * also counts other calls that were being rejected, so each further rejection lowers the limit, until the calls fit.
  */
 function afterRejection(state: Concurrency, { inFlight, callNumber, isRetry }: Sample, now: number): Concurrency {
-  const rejectionsInARow = measureRow(state, callNumber);
-  if (rejectionsInARow < REJECTIONS_IN_A_ROW || state.isDown) return state;
+  const row = findRow(state, callNumber);
+  if (row.length < REJECTIONS_IN_A_ROW || state.isDown) return state;
   if (inFlight === 1) return { ...state, isDown: true };
-  // Once every other call has been sent, the retries of a few bad records form a row too.
-  if (isRetry && state.cap === undefined) return state;
+  // Retries go first in the queue, so those of bad records form rows on a server that has room.
+  const firstAttempts = row.filter((rejection) => !rejection.isRetry).length;
+  if (firstAttempts < REJECTIONS_IN_A_ROW) return state;
 
   // An outage is one long row. Row after row means that the server accepts fewer calls than it once did.
-  const isAnotherRow = rejectionsInARow === REJECTIONS_IN_A_ROW && state.cap !== undefined;
+  const isAnotherRow = !isRetry && firstAttempts === REJECTIONS_IN_A_ROW && state.cap !== undefined;
   const mostAnswered = isAnotherRow ? Math.floor(state.mostAnswered * (1 - CAP.margin)) : state.mostAnswered;
   // Rejections well below the most that the server has answered are an outage.
   if (!isNearMostAnswered(inFlight, mostAnswered)) return { ...state, mostAnswered };
@@ -224,16 +229,17 @@ function afterRejection(state: Concurrency, { inFlight, callNumber, isRetry }: S
   return { ...state, limit: Math.min(state.limit, limitUnder(cap)), mostAnswered, cap, cappedAt: now };
 }
 
-function addRejection(state: Concurrency, { callNumber }: Sample, now: number): Concurrency {
-  const rejected = [callNumber, ...(state.rejected ?? [])].slice(0, REJECTIONS_KEPT);
+function addRejection(state: Concurrency, { callNumber, isRetry }: Sample, now: number): Concurrency {
+  const rejected = [{ callNumber, isRetry }, ...(state.rejected ?? [])].slice(0, REJECTIONS_KEPT);
   return { ...state, rejected, rejectingSince: state.rejectingSince ?? now };
 }
 
-/** Counts the rejected calls that were sent one after another, this one included. */
-function measureRow({ rejected = [] }: Concurrency, callNumber: number): number {
+/** Finds the rejected calls that were sent one after another, this one included. */
+function findRow({ rejected = [] }: Concurrency, callNumber: number): Rejection[] {
+  const numbers = rejected.map((rejection) => rejection.callNumber);
   let first = callNumber;
   let last = callNumber;
-  while (rejected.includes(first - 1)) first--;
-  while (rejected.includes(last + 1)) last++;
-  return last - first + 1;
+  while (numbers.includes(first - 1)) first--;
+  while (numbers.includes(last + 1)) last++;
+  return rejected.filter((rejection) => rejection.callNumber >= first && rejection.callNumber <= last);
 }

@@ -160,6 +160,13 @@ export class Producer {
     return pendingOf(this.options.run.totals) === 0 && this.gates.every(({ hasWorkLeft }) => !hasWorkLeft);
   }
 
+  /** Whether every record has been issued, and most have succeeded. */
+  private get isEndingWell(): boolean {
+    const { records, succeeded } = this.options.run.totals;
+    const [input] = this.dispatchers;
+    return succeeded > records / 2 && Boolean(input?.hasIssuedAll);
+  }
+
   /** The run's own records. The first gate that offers a feed decides which of them go out. */
   private inputWork(): QueueWork {
     const pending = createPendingFeed(this.records);
@@ -243,7 +250,8 @@ export class Producer {
     if (!isFirstResult) return;
     if (result.status === 'failed') this.options.reporter.logger.debug({ line, ...result.cause }, 'a record failed');
     const problem = this.failureRate.add(result.status === 'failed');
-    if (problem) this.control.pause('failures', problem);
+    // Retries make failed records end last, so a good run's final records can be nearly all failures.
+    if (problem && !this.isEndingWell) this.control.pause('failures', problem);
     for (const gate of this.gates) gate.recordEnded(line, result);
   }
 

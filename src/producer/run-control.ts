@@ -68,11 +68,15 @@ export class RunControl {
     return this.patienceMs ?? clamp(since - this.startedAt, MIN_PATIENCE_MS, MAX_PATIENCE_MS);
   }
 
+  isPatienceOver(since: number): boolean {
+    return Date.now() - since >= this.patienceFor(since);
+  }
+
   /** Backs off for as long as the outage has lasted, within bounds, and pauses once it has outlasted the patience. */
   backOff(model: string, fault: Fault, downSince: number): void {
     const downMs = Date.now() - downSince;
     const patienceMs = this.patienceFor(downSince);
-    if (downMs >= patienceMs) {
+    if (this.isPatienceOver(downSince)) {
       const message = `${model} has not answered for ${formatDuration(downMs / 1000)}. The last fault: ${fault.message}`;
       this.pause('provider', message);
       return;

@@ -71,6 +71,11 @@ describe('a row of rejections', () => {
     expect([false, true].map((isRetry) => rejectFive({ isRetry }).cap)).toEqual([4, undefined]);
   });
 
+  it('lowers no known cap if they are all retries', () => {
+    const retries = [11, 12, 13, 14, 15].map((callNumber) => ({ ...sample, callNumber, inFlight: 3, isRetry: true }));
+    expect(retries.reduce((state, retry) => tune(state, retry, 2000, false), rejectFive()).cap).toBe(4);
+  });
+
   it('shows a cap that lasts through an outage, and is measured again after it', () => {
     const down = tune(rejectFive(), { ...sample, inFlight: 1, callNumber: 6 }, 2000, false);
     const back = tune(down, { ...sample, outcome: 'reply', inFlight: 1, callNumber: 7 }, 3000, false);
@@ -137,22 +142,20 @@ describe.each(backends)('a server that turns calls away, %s', (backend) => {
     expect(await app.run()).toMatchObject({ status: 'completed', records: { succeeded: 2 } });
   });
 
-  it.each([
-    ['while calls wait to try the full server again', { records: 40, downAfter: 20, backoff_seconds: 0.02 }],
-    ['after most calls have had a 503 already', { records: 20, downAfter: 8 }],
-    ['with a 500, after retries have passed queued calls', { records: 40, downAfter: 28, fault: 'server_error' }],
-  ])('pauses, and fails no record, when a server goes down %s', async (_, shape) => {
-    const { records, downAfter, backoff_seconds = 0.1, fault = 'overloaded' } = shape;
-    const app = await project(backend, { steps: [{ retry_config: { backoff_seconds } }], records: texts(records) });
-    const respond = fullServer(4, 100);
-    let replies = 0;
-    app.script.respond = async () => {
-      const rejection = replies < downAfter ? await respond() : { fault };
-      if (!rejection) replies++;
-      return rejection;
-    };
-    expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
-  });
+  it.each(['overloaded', 'server_error'])(
+    'pauses, and fails no record, when a full server goes down near the end: %s',
+    async (fault) => {
+      const app = await project(backend, { steps: [{ retry_config: { backoff_seconds: 0.3 } }], records: texts(40) });
+      const respond = fullServer(4, 100);
+      let replies = 0;
+      app.script.respond = async () => {
+        const rejection = replies < 20 ? await respond() : { fault };
+        if (!rejection) replies++;
+        return rejection;
+      };
+      expect(await app.run({ patienceSeconds: 0 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
+    },
+  );
 
   it('pauses, and fails no record, when an outage begins with many calls in flight', async () => {
     const app = await project(backend, { steps: [{ retry_config: { backoff_seconds: 0.1 } }], records: texts(40) });

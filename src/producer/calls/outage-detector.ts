@@ -5,29 +5,39 @@ import { preciseNowMs } from '../../util/timing.js';
 
 /** Fewer failures in a row could be a few bad records that happen to be neighbours. */
 const FAILURES_IN_A_ROW = 5;
+/** A provider that fails half of all calls at random fails three rounds of three attempts for one call in 500. */
+const ROUNDS_TO_BLAME = 3;
 const PROBE_EVERY_MS = 2000;
 
-/** Why a call has used up its attempts. If that is `unknown`, the call starts over while the run goes on. */
+/**
+ * Why a call has used up a round of attempts. If that is `unknown`, the call starts another round while the run goes on.
+ * It stays unknown only until the calls that were sent beside its third round have ended.
+ */
 export type FaultCause = 'record' | 'outage' | 'unknown';
 
 interface FailingCall {
   /** The record's line and the call's place, which all attempts at one call share. */
   key: string;
   /** When its first attempt to fail was sent. Retries do not count, since those of bad records can be a run's last calls. */
-  since: number;
+  firstSentAt: number;
+  /** When each of its first few rounds began. */
+  roundsSentAt: number[];
 }
 
 interface ModelHealth {
-  /** When the latest answer came. */
-  answeredAt: number;
-  /** The latest time at which a call was sent and then answered, which is when the provider was last known to be up. */
-  upAt: number;
+  answerReceivedAt: number;
+  /** When the latest call to be answered was sent. The provider is known to have been up then. */
+  answerSentAt: number;
   /** When the latest attempt to fail was sent. */
-  failedAt: number;
+  failureSentAt: number;
+  /** When the first call to be answered after the latest outage was sent. */
+  recoverySentAt: number;
   /** The latest calls to start failing, for a reason other than a full server. */
   lastFailed: FailingCall[];
   /** The same, with those that may only have found the server full. */
   lastFailedOrFull: FailingCall[];
+  /** By key: the calls that have failed and not ended. A worker forgets a call's past when the call starts over. */
+  unfinished: Map<string, FailingCall>;
   downSince?: number;
   probedAt?: number;
 }
@@ -42,52 +52,56 @@ export class OutageDetector {
   private readonly models = new Map<string, ModelHealth>();
   /** A little-used model has too few calls in flight to show an outage by itself, so all models also count as one. */
   private readonly overall = createHealth();
-  /** By key: since when each unfinished call has been failing. A worker forgets that when the call starts over. */
-  private readonly failingSince = new Map<string, number>();
 
   noteAnswer(model: string, tell: Tell): void {
     const sentAt = toProducerTime(tell.sentAt, tell);
-    const modelHealth = this.healthOf(model);
-    // The outage was real, so it says nothing about the calls that failed in it.
-    const endsOutage = sentAt > modelHealth.failedAt && allStartedAfter(modelHealth.lastFailedOrFull, modelHealth.upAt);
-    if (endsOutage) this.failingSince.clear();
-    if (this.failingSince.size > 0) this.failingSince.delete(keyOf(tell));
+    const health = this.healthOf(model);
+    if (health.unfinished.size > 0) health.unfinished.delete(keyOf(tell));
+    const endsOutage = sentAt > health.failureSentAt && allStartedAfter(health.lastFailedOrFull, health.answerSentAt);
+    if (endsOutage) noteRecovery(health, sentAt);
 
-    for (const health of [modelHealth, this.overall]) {
-      health.answeredAt = preciseNowMs();
-      health.upAt = Math.max(health.upAt, sentAt);
-      health.downSince = undefined;
+    for (const each of [health, this.overall]) {
+      each.answerReceivedAt = preciseNowMs();
+      each.answerSentAt = Math.max(each.answerSentAt, sentAt);
+      each.downSince = undefined;
     }
   }
 
   /** A call in a batch is left out, since its fault says nothing about whether the provider is up now. */
   noteFailure(model: string, tell: Tell): void {
     if (tell.failingSince === undefined) return;
+    const health = this.healthOf(model);
     const key = keyOf(tell);
-    const call = { key, since: this.failingSince.get(key) ?? toProducerTime(tell.failingSince, tell) };
+    const roundSentAt = toProducerTime(tell.failingSince, tell);
+    const call = health.unfinished.get(key) ?? { key, firstSentAt: roundSentAt, roundsSentAt: [] };
+    const startsRound = call.roundsSentAt.length === 0 || tell.failingSince === tell.sentAt;
+    if (startsRound && call.roundsSentAt.length < ROUNDS_TO_BLAME) call.roundsSentAt.push(roundSentAt);
+    // A full server turns good records away too, and a call that has a fallback never starts over.
     const mayBeFull = tell.exchange?.mayBeFull;
-    if (!mayBeFull && !tell.ask.hasFallback) this.failingSince.set(key, call.since);
+    if (!mayBeFull && !tell.ask.hasFallback) health.unfinished.set(key, call);
 
-    for (const health of [this.healthOf(model), this.overall]) {
-      health.failedAt = Math.max(health.failedAt, toProducerTime(tell.sentAt, tell));
-      health.lastFailedOrFull = keepLatest(health.lastFailedOrFull, call);
-      if (!mayBeFull) health.lastFailed = keepLatest(health.lastFailed, call);
+    for (const each of [health, this.overall]) {
+      each.failureSentAt = Math.max(each.failureSentAt, toProducerTime(tell.sentAt, tell));
+      each.lastFailedOrFull = keepLatest(each.lastFailedOrFull, call);
+      if (!mayBeFull) each.lastFailed = keepLatest(each.lastFailed, call);
     }
   }
 
-  /** Call this for a call's last attempt, after `noteFailure`. */
-  findCause(model: string, tell: Tell): FaultCause {
-    const causes = [this.healthOf(model), this.overall].map((health) => this.findCauseBy(health, tell));
+  /** Call this after `noteFailure`, for the last attempt of a round. If the cause is the record, the call is forgotten. */
+  settleCause(model: string, tell: Tell): FaultCause {
+    const health = this.healthOf(model);
+    const call = health.unfinished.get(keyOf(tell));
+    const causes = [health, this.overall].map((each) => findCause(each, tell, call));
     if (causes.includes('outage')) return 'outage';
     if (causes.includes('unknown')) return 'unknown';
-    this.failingSince.delete(keyOf(tell));
+    health.unfinished.delete(keyOf(tell));
     return 'record';
   }
 
   /** Whether a call should go straight to its fallback. One is let through now and then, to see if the model is back. */
   shouldUseFallback(model: string): boolean {
     const health = this.healthOf(model);
-    if (!allStartedAfter(health.lastFailed, health.answeredAt)) return false;
+    if (!allStartedAfter(health.lastFailed, health.answerReceivedAt)) return false;
     health.probedAt ??= Date.now();
     if (Date.now() - health.probedAt < PROBE_EVERY_MS) return true;
     health.probedAt = Date.now();
@@ -101,28 +115,39 @@ export class OutageDetector {
     return health.downSince;
   }
 
-  private findCauseBy(health: ModelHealth, tell: Tell): FaultCause {
-    // An outage's first 503s look like those of a full server, so they count for a call that ends on a 503.
-    const failing = tell.exchange?.fault?.status === 503 ? health.lastFailedOrFull : health.lastFailed;
-    if (!allStartedAfter(failing, health.upAt)) return 'record';
-
-    const triedSince = toProducerTime(tell.failingSince ?? tell.sentAt, tell);
-    const haveAnswersStopped = triedSince > health.answeredAt || allStartedAfter(failing, health.answeredAt);
-    if (haveAnswersStopped) return 'outage';
-
-    // A provider that fails many calls at random gives the same signs, so a call fails only after it has started over.
-    const since = this.failingSince.get(keyOf(tell)) ?? triedSince;
-    const hasStartedOver = since < triedSince;
-    return hasStartedOver && since < health.upAt ? 'record' : 'unknown';
-  }
-
   private healthOf(model: string): ModelHealth {
     return getOrCreate(this.models, model, createHealth);
   }
 }
 
 function createHealth(): ModelHealth {
-  return { answeredAt: 0, upAt: 0, failedAt: 0, lastFailed: [], lastFailedOrFull: [] };
+  const times = { answerReceivedAt: 0, answerSentAt: 0, failureSentAt: 0, recoverySentAt: 0 };
+  return { ...times, lastFailed: [], lastFailedOrFull: [], unfinished: new Map() };
+}
+
+/** Forgets the calls that began to fail in the outage, since their records may be good. */
+function noteRecovery(health: ModelHealth, sentAt: number): void {
+  health.recoverySentAt = sentAt;
+  for (const { key, firstSentAt } of health.unfinished.values()) {
+    if (firstSentAt > health.answerSentAt) health.unfinished.delete(key);
+  }
+}
+
+function findCause(health: ModelHealth, tell: Tell, call: FailingCall | undefined): FaultCause {
+  const roundSentAt = toProducerTime(tell.failingSince ?? tell.sentAt, tell);
+  // An outage's first 503s look like those of a full server, so they count for a call that ends on a 503.
+  const failing = tell.exchange?.fault?.status === 503 ? health.lastFailedOrFull : health.lastFailed;
+  if (!allStartedAfter(failing, health.answerSentAt)) {
+    const hasLostAttemptsToOutage = tell.failingSince !== undefined && roundSentAt < health.recoverySentAt;
+    return hasLostAttemptsToOutage ? 'unknown' : 'record';
+  }
+
+  const haveAnswersStopped = roundSentAt > health.answerReceivedAt || allStartedAfter(failing, health.answerReceivedAt);
+  if (haveAnswersStopped) return 'outage';
+
+  // A provider that fails many calls at random gives the same signs, so one round is not enough to blame the record.
+  const roundsWhileUp = call?.roundsSentAt.filter((sentAt) => sentAt < health.answerSentAt) ?? [];
+  return roundsWhileUp.length === ROUNDS_TO_BLAME ? 'record' : 'unknown';
 }
 
 function keyOf({ ask }: Tell): string {
@@ -137,9 +162,9 @@ function toProducerTime(workerTime: number, { sentAt, latencyMs }: Tell): number
 /** A call is listed once, so that one bad record is no outage. */
 function keepLatest(calls: readonly FailingCall[], call: FailingCall): FailingCall[] {
   const others = calls.filter(({ key }) => key !== call.key);
-  return [call, ...others].sort((a, b) => b.since - a.since).slice(0, FAILURES_IN_A_ROW);
+  return [call, ...others].sort((a, b) => b.firstSentAt - a.firstSentAt).slice(0, FAILURES_IN_A_ROW);
 }
 
 function allStartedAfter(calls: readonly FailingCall[], time: number): boolean {
-  return calls.length === FAILURES_IN_A_ROW && calls.every(({ since }) => since > time);
+  return calls.length === FAILURES_IN_A_ROW && calls.every(({ firstSentAt }) => firstSentAt > time);
 }

@@ -2,17 +2,19 @@
 import { type Bundle, getModel } from '../../contracts/bundle.js';
 import { isUnknown } from '../../contracts/call-cost.js';
 import type { Ask, CallOutcome, Tell } from '../../contracts/protocol.js';
+import { allowedFailures } from '../../contracts/run-settings.js';
 import { describeDowngrade } from '../../providers/downgrades.js';
 import type { Exchange } from '../../providers/exchange.js';
 import { type Fault, remedies } from '../../providers/faults.js';
 import { Ledger, type LedgerEntry } from '../../store/ledger.js';
 import { Replies } from '../../store/replies.js';
+import { pendingOf } from '../../store/runs.js';
 import { endSentence } from '../../util/format.js';
 import { preciseNowMs } from '../../util/timing.js';
 import type { ProducerContext } from '../context.js';
 import { buildCapacityRefusal, buildRateLimitRefusal } from '../refusals.js';
 import { Budget } from './budget.js';
-import { type FaultCause, OutageDetector } from './outage-detector.js';
+import { OutageDetector } from './outage-detector.js';
 
 /** A shorter wait for a rate limit shows only in the progress. */
 const WARN_OF_WAIT_MS = 10_000;
@@ -89,14 +91,7 @@ export class CallRecorder {
       if (!isLate) control.pause('provider', message);
       return true;
     }
-    const cause = remedy === 'retry' ? this.findCause(tell, service, fault) : 'record';
-    if (cause !== 'outage') return cause === 'unknown';
-
-    const since = this.outages.markDown(service);
-    const warning = `${service} seems to be down. ${fault.message} The run waits, and tries again.`;
-    reporter.warn(warning, `down ${service} ${since}`);
-    control.backOff(service, fault, since);
-    return true;
+    return remedy === 'retry' && this.handleTransientFault(tell, service, fault);
   }
 
   private noteRateLimit(service: string, fault: Fault, lacksCapacity = false): void {
@@ -107,16 +102,33 @@ export class CallRecorder {
     reporter.warn(`The run waits for ${refusal.waitingFor}. ${fault.message}`, `refused ${service}`);
   }
 
-  /** Counts a transient fault. Only the last attempt of a call that has no fallback is ever put down to the provider. */
-  private findCause(tell: Tell, service: string, fault: Fault): FaultCause {
+  /** Counts the fault, and backs off if an outage has used up the call's attempts. Returns whether the call starts over. */
+  private handleTransientFault(tell: Tell, service: string, fault: Fault): boolean {
+    const { control, reporter } = this.context;
     const { ask, isFinal } = tell;
-    if (fault.isRecordsOwn) return 'record';
+    if (fault.isRecordsOwn) return false;
     const isUnreachable = fault.category === 'unreachable';
     // A call that failed in an earlier run too says more about its record than about the provider.
-    if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return 'record';
+    if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
     this.outages.noteFailure(service, tell);
-    if (!isFinal || ask.hasFallback) return 'record';
-    return isUnreachable ? 'outage' : this.outages.findCause(service, tell);
+    if (!isFinal || ask.hasFallback) return false;
+    const cause = isUnreachable ? 'outage' : this.outages.settleCause(service, tell);
+    if (cause !== 'outage') return cause === 'unknown';
+
+    const since = this.outages.markDown(service);
+    // When only bad records are left, they look like an outage however often the run resumes.
+    if (!isUnreachable && control.isPatienceOver(since) && this.mayAllPendingFail) return false;
+    const warning = `${service} seems to be down. ${fault.message} The run waits, and tries again.`;
+    reporter.warn(warning, `down ${service} ${since}`);
+    control.backOff(service, fault, since);
+    return true;
+  }
+
+  /** Whether `--max-failed` allows every unfinished record to fail. */
+  private get mayAllPendingFail(): boolean {
+    const { settings, totals } = this.context.run;
+    const pending = pendingOf(totals);
+    return pending > 0 && totals.failed + pending <= allowedFailures(settings.maxFailed, totals.records);
   }
 }
 

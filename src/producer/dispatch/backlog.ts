@@ -12,6 +12,8 @@ const MAX_JOB_CHARACTERS = 256 * 1024;
  * that came back unfinished, then fresh ones from the feed.
  */
 export class Backlog {
+  /** How many records have been taken from the feed. */
+  freshTaken = 0;
   private readonly returned = new Set<number>();
   private readonly suspects: number[] = [];
   /** By line: how many workers have died while they held the record. */
@@ -64,6 +66,9 @@ export class Backlog {
       this.returned.delete(line);
       yield this.feed.at(line);
     }
-    yield* this.feed.fresh();
+    for (const record of this.feed.fresh()) {
+      this.freshTaken++;
+      yield record;
+    }
   }
 }

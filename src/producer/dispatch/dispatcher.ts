@@ -80,6 +80,11 @@ export class Dispatcher {
   }
 
   /** The workers that hold a live job. */
+  /** Whether every record has been in a job, though some may not have ended. */
+  get hasIssuedAll(): boolean {
+    return this.backlog.freshTaken >= this.work.size;
+  }
+
   get workers(): Set<string> {
     return new Set([...this.live.values()].flatMap(({ worker }) => worker ?? []));
   }

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { OutageDetector } from '../../../src/producer/calls/outage-detector.js';
-import { asked, backends, project, texts, until } from '../../support/project.js';
+import { asked, backends, holding, project, texts, until } from '../../support/project.js';
 
 const fiveLines = [1, 2, 3, 4, 5];
 
@@ -26,7 +26,7 @@ function startDetector() {
   }
   function failLast(line, attempt) {
     fail([line], attempt);
-    return detector.findCause('model', tell(line, attempt));
+    return detector.settleCause('model', tell(line, attempt));
   }
   answer({ sent: 0, at: 10 });
   return { answer, fail, failLast, usesFallback: () => detector.shouldUseFallback('model') };
@@ -45,8 +45,9 @@ it.each([
 
 it("blames five records whose retries are a run's last calls", () => {
   const { answer, fail, failLast } = startDetector();
-  fail(fiveLines, { sent: 100 });
+  fail([1, 2, 3], { sent: 100 });
   answer({ sent: 110 });
+  fail([4, 5], { sent: 100 });
   fail(fiveLines, { sent: 200, since: 100 });
   expect(failLast(1, { sent: 300, since: 100 })).toBe('record');
 });
@@ -59,15 +60,29 @@ it('finds an outage although an earlier call is answered after it began', () => 
   expect(failLast(1, { sent: 400, since: 300 })).toBe('outage');
 });
 
-it('lets a call start over once while answers keep coming, and sends no other call to a fallback', () => {
+it('blames a record while answers keep coming only if the provider was up in three of its rounds', () => {
   const { answer, fail, failLast, usesFallback } = startDetector();
   fail([6], { sent: 100 });
   fail(fiveLines, { sent: 200 });
   answer({ sent: 110, at: 250 });
   expect(failLast(6, { sent: 300, since: 100 })).toBe('unknown');
-  answer({ sent: 120, at: 450 });
-  expect(failLast(6, { sent: 500, since: 400 })).toBe('record');
+  fail([6], { sent: 400 });
+  fail([6], { sent: 500 });
+  fail([7, 8, 9, 10, 11], { sent: 600 });
+  answer({ sent: 410, at: 650 });
+  expect(failLast(6, { sent: 700, since: 500 })).toBe('unknown');
+  fail([6], { sent: 800 });
+  answer({ sent: 510, at: 850 });
+  expect(failLast(6, { sent: 900, since: 800 })).toBe('record');
   expect(usesFallback()).toBe(false);
+});
+
+it('gives another round to a call that lost attempts to an outage which has ended', () => {
+  const { answer, fail, failLast } = startDetector();
+  fail(fiveLines, { sent: 100 });
+  answer({ sent: 200 });
+  expect(failLast(1, { sent: 300, since: 100 })).toBe('unknown');
+  expect(failLast(1, { sent: 500, since: 400 })).toBe('record');
 });
 
 it.each([
@@ -99,7 +114,7 @@ it('finds an outage after an answer from a worker whose clock is ahead', () => {
   expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
 });
 
-describe.each(backends)('bad records among slow replies, %s', (backend) => {
+describe.each(backends)('bad records, %s', (backend) => {
   it('fail alone, although they use up their attempts before the first reply', async () => {
     const isBad = (request) => asked(request).startsWith('bad');
     const records = texts(24, (line) => (line <= 12 && line % 2 === 0 ? { text: `bad ${line}` } : {}));
@@ -115,6 +130,37 @@ describe.each(backends)('bad records among slow replies, %s', (backend) => {
     expect(await app.run({ concurrency: 24, fleet: 1 })).toMatchObject({
       status: 'completed',
       records: { succeeded: 18, failed: 6 },
+    });
+  });
+
+  it('do not pause a good run by ending last', async () => {
+    const records = texts(300, (line) => (line % 5 < 2 ? { text: `bad ${line}` } : {}));
+    const app = await project(backend, { records });
+    const bad = holding((request) => asked(request).startsWith('bad'));
+    // This record needs another attempt after the failures, which a pause would not allow.
+    const last = holding((request) => asked(request) === 'record 2');
+    app.script.respond = (request) =>
+      bad.respond(request)?.then(() => ({ fault: 'truncated' })) ??
+      last.respond(request)?.then(() => ({ fault: 'server_error' }));
+    const running = app.run({ concurrency: 300 });
+    await bad.reached(120);
+    await until(async () => (await app.status()).records.succeeded === 179);
+    bad.release();
+    await until(async () => (await app.status()).records.failed === 120);
+    last.release();
+    expect(await running).toMatchObject({ status: 'completed', records: { succeeded: 180, failed: 120 } });
+  });
+
+  it('pause the run if only they are left, and fail once --max-failed allows for them all', async () => {
+    const app = await project(backend, {
+      records: texts(8),
+      simulator: { respond: () => ({ fault: 'server_error' }) },
+    });
+    const options = { patienceSeconds: 0, concurrency: 8 };
+    expect(await app.run({ ...options, maxFailed: 7 })).toMatchObject({ status: 'paused', pause_reason: 'provider' });
+    expect(await app.resume({ ...options, maxFailed: 8 })).toMatchObject({
+      status: 'completed',
+      records: { failed: 8 },
     });
   });
 });
