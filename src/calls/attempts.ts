@@ -70,7 +70,7 @@ async function attempt(
     for (const observer of observers) observer.answeredFromStore?.({ call, ...observed, number }, answer.outcome);
   if (answer?.kind !== 'go') return outcomeIn(answer);
 
-  const sent = await send(history.attemptsSpent + history.fullServerRetries > 0);
+  const sent = await send(answer.hasFailedBefore || history.attemptsSpent + history.fullServerRetries > 0);
   const { exchange, latencyMs } = sent;
   const sentAt = preciseNowMs() - latencyMs;
   if (observed) for (const observer of observers) observer.attempted?.({ call, ...observed, number, ...sent });

@@ -111,7 +111,7 @@ export type Mark = 'rejected' | 'repaired';
 /** The answers that need no request: use this outcome, or park the record. */
 export type SettledAnswer = { kind: 'known'; outcome: CallOutcome } | { kind: 'park' };
 /** With `go` the worker sends the call. With `defer` it asks again and includes the request, which goes in a batch. */
-export type Answer = SettledAnswer | { kind: 'go'; callId: number } | { kind: 'defer' };
+export type Answer = SettledAnswer | { kind: 'go'; callId: number; hasFailedBefore?: boolean } | { kind: 'defer' };
 
 /** The cheap model's reply is used if its confidence is above the cutoff. With null, only the strong model is asked. */
 export type CascadeRule = { cutoff: number | null } | 'calibrate';

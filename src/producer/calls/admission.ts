@@ -168,7 +168,9 @@ export class CallAdmission {
     }
     this.open.set(id, { ask, entry, locks });
     for (const lock of locks) this.locked.add(lock);
-    return { kind: 'go', callId: entry.id };
+    const go = { kind: 'go', callId: entry.id } as const;
+    // A worker cannot tell a call that starts over from a new one, and tuning treats the two differently.
+    return this.recorder.outages.hasFailed(ask) ? { ...go, hasFailedBefore: true } : go;
   }
 
   private locksFor(ask: Ask, inBatch: boolean): string[] {

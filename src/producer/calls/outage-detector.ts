@@ -1,5 +1,5 @@
 // Tells a provider's outage from the failures of single records.
-import type { Tell } from '../../contracts/protocol.js';
+import type { Ask, Tell } from '../../contracts/protocol.js';
 import { getOrCreate } from '../../util/collections.js';
 import { preciseNowMs } from '../../util/timing.js';
 
@@ -56,7 +56,7 @@ export class OutageDetector {
   noteAnswer(model: string, tell: Tell): void {
     const sentAt = toProducerTime(tell.sentAt, tell);
     const health = this.healthOf(model);
-    if (health.unfinished.size > 0) health.unfinished.delete(keyOf(tell));
+    if (health.unfinished.size > 0) health.unfinished.delete(keyOf(tell.ask));
     const endsOutage = sentAt > health.failureSentAt && allStartedAfter(health.lastFailedOrFull, health.answerSentAt);
     if (endsOutage) noteRecovery(health, sentAt);
 
@@ -71,7 +71,7 @@ export class OutageDetector {
   noteFailure(model: string, tell: Tell): void {
     if (tell.failingSince === undefined) return;
     const health = this.healthOf(model);
-    const key = keyOf(tell);
+    const key = keyOf(tell.ask);
     const roundSentAt = toProducerTime(tell.failingSince, tell);
     const call = health.unfinished.get(key) ?? { key, firstSentAt: roundSentAt, roundsSentAt: [] };
     const startsRound = call.roundsSentAt.length === 0 || tell.failingSince === tell.sentAt;
@@ -90,12 +90,18 @@ export class OutageDetector {
   /** Call this after `noteFailure`, for the last attempt of a round. If the cause is the record, the call is forgotten. */
   settleCause(model: string, tell: Tell): FaultCause {
     const health = this.healthOf(model);
-    const call = health.unfinished.get(keyOf(tell));
+    const call = health.unfinished.get(keyOf(tell.ask));
     const causes = [health, this.overall].map((each) => findCause(each, tell, call));
     if (causes.includes('outage')) return 'outage';
     if (causes.includes('unknown')) return 'unknown';
-    health.unfinished.delete(keyOf(tell));
+    health.unfinished.delete(keyOf(tell.ask));
     return 'record';
+  }
+
+  /** Whether a call to a model has failed before, in this round of attempts or an earlier one. */
+  hasFailed(ask: Ask): boolean {
+    const unfinished = ask.model && this.healthOf(ask.model.name).unfinished;
+    return unfinished !== undefined && unfinished.size > 0 && unfinished.has(keyOf(ask));
   }
 
   /** Whether a call should go straight to its fallback. One is let through now and then, to see if the model is back. */
@@ -150,8 +156,8 @@ function findCause(health: ModelHealth, tell: Tell, call: FailingCall | undefine
   return roundsWhileUp.length === ROUNDS_TO_BLAME ? 'record' : 'unknown';
 }
 
-function keyOf({ ask }: Tell): string {
-  return `${ask.line} ${ask.place}`;
+function keyOf({ line, place }: Ask): string {
+  return `${line} ${place}`;
 }
 
 /** Corrects a time from a worker whose clock is ahead, since one answer from it would hide the failures of all others. */

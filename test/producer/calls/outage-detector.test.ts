@@ -29,7 +29,8 @@ function startDetector() {
     return detector.settleCause('model', tell(line, attempt));
   }
   answer({ sent: 0, at: 10 });
-  return { answer, fail, failLast, usesFallback: () => detector.shouldUseFallback('model') };
+  const hasFailed = (line) => detector.hasFailed({ line, place: 'answer', model: { name: 'model' } });
+  return { answer, fail, failLast, hasFailed, usesFallback: () => detector.shouldUseFallback('model') };
 }
 
 it.each([
@@ -75,6 +76,14 @@ it('blames a record while answers keep coming only if the provider was up in thr
   answer({ sent: 510, at: 850 });
   expect(failLast(6, { sent: 900, since: 800 })).toBe('record');
   expect(usesFallback()).toBe(false);
+});
+
+it('remembers that a call has failed while it starts over, and forgets it when it ends', () => {
+  const { fail, failLast, hasFailed } = startDetector();
+  expect(failLast(6, { sent: 50 })).toBe('record');
+  fail(fiveLines, { sent: 100 });
+  expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
+  expect([1, 6, 7].map(hasFailed)).toEqual([true, false, false]);
 });
 
 it('gives another round to a call that lost attempts to an outage which has ended', () => {
