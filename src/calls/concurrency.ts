@@ -215,9 +215,11 @@ function afterRejection(state: Concurrency, { inFlight, callNumber, isRetry }: S
   const row = findRow(state, callNumber);
   if (row.length < REJECTIONS_IN_A_ROW || state.isDown) return state;
   if (inFlight === 1) return { ...state, isDown: true };
-  // Retries go first in the queue, so those of bad records form rows on a server that has room.
+  // Retries go first in the queue, so those of bad records form rows on a server that has room. They count only on a
+  // server that has shown a cap, and never take it below the most calls that were answered.
   const firstAttempts = row.filter((rejection) => !rejection.isRetry).length;
-  if (firstAttempts < REJECTIONS_IN_A_ROW) return state;
+  const countsRetries = state.cappedAt !== undefined && (state.cap ?? Infinity) > state.mostAnswered;
+  if (firstAttempts < REJECTIONS_IN_A_ROW && !countsRetries) return state;
 
   // An outage is one long row. Row after row means that the server accepts fewer calls than it once did.
   const isAnotherRow = !isRetry && firstAttempts === REJECTIONS_IN_A_ROW && state.cap !== undefined;

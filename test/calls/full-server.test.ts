@@ -71,15 +71,19 @@ describe('a row of rejections', () => {
     expect([false, true].map((isRetry) => rejectFive({ isRetry }).cap)).toEqual([4, undefined]);
   });
 
-  it('lowers no known cap if they are all retries', () => {
-    const retries = [11, 12, 13, 14, 15].map((callNumber) => ({ ...sample, callNumber, inFlight: 3, isRetry: true }));
-    expect(retries.reduce((state, retry) => tune(state, retry, 2000, false), rejectFive()).cap).toBe(4);
+  it('lowers a known cap no further than to the most calls answered, if they are all retries', () => {
+    const retries = [11, 12, 13, 14, 15].map((callNumber) => ({ ...sample, callNumber, inFlight: 20, isRetry: true }));
+    const capped = { ...rejectFive({ inFlight: 30 }), mostAnswered: 20 };
+    const lowered = retries.reduce((state, retry) => tune(state, retry, 2000, false), capped);
+    expect([capped.cap, lowered.cap]).toEqual([29, 20]);
   });
 
   it('shows a cap that lasts through an outage, and is measured again after it', () => {
     const down = tune(rejectFive(), { ...sample, inFlight: 1, callNumber: 6 }, 2000, false);
     const back = tune(down, { ...sample, outcome: 'reply', inFlight: 1, callNumber: 7 }, 3000, false);
-    expect([down.cap, back.cap]).toEqual([4, undefined]);
+    const retries = [8, 9, 10, 11, 12].map((callNumber) => ({ ...sample, callNumber, inFlight: 7, isRetry: true }));
+    const full = retries.reduce((state, retry) => tune(state, retry, 4000, false), back);
+    expect([down.cap, back.cap, full.cap]).toEqual([4, undefined, 6]);
   });
 });
 

@@ -57,8 +57,9 @@ export class OutageDetector {
     const sentAt = toProducerTime(tell.sentAt, tell);
     const health = this.healthOf(model);
     if (health.unfinished.size > 0) health.unfinished.delete(keyOf(tell.ask));
-    const endsOutage = sentAt > health.failureSentAt && allStartedAfter(health.lastFailedOrFull, health.answerSentAt);
-    if (endsOutage) noteRecovery(health, sentAt);
+    // An answer to a call that was sent among the failures shows instead that the provider was up all along.
+    const wasSentLater = sentAt > health.failureSentAt || Date.now() - tell.latencyMs > (health.downSince ?? Infinity);
+    if (wasSentLater && allStartedAfter(health.lastFailedOrFull, health.answerSentAt)) noteRecovery(health, sentAt);
 
     for (const each of [health, this.overall]) {
       each.answerReceivedAt = preciseNowMs();
@@ -98,10 +99,11 @@ export class OutageDetector {
     return 'record';
   }
 
-  /** Whether a call to a model has failed before, in this round of attempts or an earlier one. */
+  /** Whether a call to a model has failed before. That says nothing while the model is down, since all its calls have. */
   hasFailed(ask: Ask): boolean {
-    const unfinished = ask.model && this.healthOf(ask.model.name).unfinished;
-    return unfinished !== undefined && unfinished.size > 0 && unfinished.has(keyOf(ask));
+    if (!ask.model) return false;
+    const { unfinished, downSince } = this.healthOf(ask.model.name);
+    return downSince === undefined && unfinished.size > 0 && unfinished.has(keyOf(ask));
   }
 
   /** Whether a call should go straight to its fallback. One is let through now and then, to see if the model is back. */

@@ -30,7 +30,14 @@ function startDetector() {
   }
   answer({ sent: 0, at: 10 });
   const hasFailed = (line) => detector.hasFailed({ line, place: 'answer', model: { name: 'model' } });
-  return { answer, fail, failLast, hasFailed, usesFallback: () => detector.shouldUseFallback('model') };
+  return {
+    answer,
+    fail,
+    failLast,
+    hasFailed,
+    markDown: () => detector.markDown('model'),
+    usesFallback: () => detector.shouldUseFallback('model'),
+  };
 }
 
 it.each([
@@ -78,12 +85,14 @@ it('blames a record while answers keep coming only if the provider was up in thr
   expect(usesFallback()).toBe(false);
 });
 
-it('remembers that a call has failed while it starts over, and forgets it when it ends', () => {
-  const { fail, failLast, hasFailed } = startDetector();
+it('remembers that a call has failed while it starts over, but not once it has ended or the model is down', () => {
+  const { fail, failLast, hasFailed, markDown } = startDetector();
   expect(failLast(6, { sent: 50 })).toBe('record');
   fail(fiveLines, { sent: 100 });
   expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
   expect([1, 6, 7].map(hasFailed)).toEqual([true, false, false]);
+  markDown();
+  expect(hasFailed(1)).toBe(false);
 });
 
 it('gives another round to a call that lost attempts to an outage which has ended', () => {
