@@ -75,7 +75,8 @@ async function attempt(
   const sentAt = preciseNowMs() - latencyMs;
   if (observed) for (const observer of observers) observer.attempted?.({ call, ...observed, number, ...sent });
   const failingSince = exchange?.fault && findFailingSince(history, exchange, sentAt);
-  const retry = exchange && planRetry({ ...history, failingSince }, exchange, plan.retry, ask.model !== undefined);
+  const retry =
+    exchange?.fault && planRetry({ ...history, failingSince }, exchange, plan.retry, ask.model !== undefined);
   // A stopping worker cuts its own connections, which is no reason to fail a record.
   const isCutByStop = signal.aborted && exchange?.fault && remedies[exchange.fault.category] === 'retry';
   const isFinal = exchange !== null && !retry && !isCutByStop;

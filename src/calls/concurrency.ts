@@ -172,17 +172,9 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
   const rejected = state.rejected?.some(({ callNumber }) => callNumber > sample.callNumber)
     ? state.rejected
     : undefined;
-  return {
-    ...state,
-    limit,
-    baseMs,
-    confirmedAt,
-    mostAnswered,
-    cap,
-    rejected,
-    rejectingSince: undefined,
-    isDown: undefined,
-  };
+  const { callsSent, loweredAt, cappedAt, recent } = state;
+  // This leaves out `rejectingSince` and `isDown`, since the server has answered.
+  return { limit, callsSent, rejected, baseMs, confirmedAt, loweredAt, mostAnswered, cap, cappedAt, recent };
 }
 
 /** The most headroom with which the slowest call would use only half of its spare time, if all the extra calls queued. */
