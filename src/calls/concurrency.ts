@@ -6,6 +6,7 @@
 // from fewer calls. Only timeouts and rejections do.
 
 import type { Exchange } from '../providers/exchange.js';
+import { clamp } from '../util/statistics.js';
 
 /** A vendor's own API takes many calls at once. Any other server may be one small machine. */
 export const INITIAL_LIMIT = { vendor: 64, other: 8 };
@@ -155,7 +156,7 @@ function afterReply(state: Concurrency, sample: Sample, now: number, hasQuota: b
   // By Little's law, a call that took three times the base found a third of the calls being served, and the rest queued.
   const servedShare = baseMs / latencyMs;
   const { least, most } = hasQuota && state.loweredAt === undefined ? HEADROOM_UNDER_QUOTA : HEADROOM;
-  const headroom = Math.min(Math.max(findSafeHeadroom(state.recent, timeoutMs), least), most);
+  const headroom = clamp(findSafeHeadroom(state.recent, timeoutMs), least, most);
   const target = Math.max(state.limit, Math.ceil(inFlight * servedShare * headroom));
 
   const isCountInflated = state.cappedAt !== undefined && now - sample.latencyMs <= state.cappedAt;
@@ -204,7 +205,7 @@ function afterTimeout(state: Concurrency, { inFlight }: Sample, now: number): Co
  * also counts other calls that were being rejected, so each further rejection lowers the limit, until the calls fit.
  */
 function afterRejection(state: Concurrency, { inFlight, callNumber, isRetry }: Sample, now: number): Concurrency {
-  const row = findRow(state, callNumber);
+  const row = findConsecutiveRejections(state, callNumber);
   if (row.length < REJECTIONS_IN_A_ROW || state.isDown) return state;
   if (inFlight === 1) return { ...state, isDown: true };
   // Retries go first in the queue, so those of bad records form rows on a server that has room. They count only on a
@@ -229,7 +230,7 @@ function addRejection(state: Concurrency, { callNumber, isRetry }: Sample, now: 
 }
 
 /** Finds the rejected calls that were sent one after another, this one included. */
-function findRow({ rejected = [] }: Concurrency, callNumber: number): Rejection[] {
+function findConsecutiveRejections({ rejected = [] }: Concurrency, callNumber: number): Rejection[] {
   const numbers = rejected.map((rejection) => rejection.callNumber);
   let first = callNumber;
   let last = callNumber;

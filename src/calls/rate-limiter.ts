@@ -159,10 +159,10 @@ export class RateLimiter {
     const hasCap = this.concurrency.cap !== undefined;
     const asksToWait = Boolean(fault.retryAfterMs);
     // A Retry-After holds up every call, so a bad request must not get free retries on a weak suspicion.
-    const isTooCostly = asksToWait && !hasCap && !isNearMostAnswered(inFlight, this.concurrency.mostAnswered);
+    const wouldStallOtherCalls = asksToWait && !hasCap && !isNearMostAnswered(inFlight, this.concurrency.mostAnswered);
     const now = performance.now() + this.copy.clockOffset;
-    const mayBeFull = !isTooCostly && mayFillServer(this.concurrency, inFlight, now);
-    return { ...exchange, mayBeFull, serverFillsUp: hasCap || asksToWait };
+    const mayBeFull = !wouldStallOtherCalls && mayFillServer(this.concurrency, inFlight, now);
+    return { ...exchange, mayBeFull, rejectsWhenFull: hasCap || asksToWait };
   }
 
   private noteExchange(want: PerMinute, exchange: Exchange, sample: Sample | undefined): void {

@@ -13,7 +13,7 @@ const MIN_CAPACITY_WAIT_MS = 250;
  * find the cap. There must be a bound, since a request that always gets a 503 looks the same while the run is busy.
  */
 const MAX_FULL_SERVER_RETRIES = 10;
-/** A server that fills up seldom turns a good record away more often than this. */
+/** A full server rarely rejects the same good record more often than this. */
 const USUAL_FULL_SERVER_RETRIES = 1;
 
 /** What one call's earlier attempts have come to. */
@@ -64,9 +64,9 @@ export function planRetry(
  * Gives the time from which a call has been failing, after a fault in the attempt that was sent at `sentAt`. Faults
  * that cost no attempt are left out, since they happen to good records too, but not a 503 that keeps coming.
  */
-export function findFailingSince(history: RetryHistory, { fault, serverFillsUp }: Exchange, sentAt: number): number {
+export function findFailingSince(history: RetryHistory, { fault, rejectsWhenFull }: Exchange, sentAt: number): number {
   const { attemptsSpent, fullServerRetries, failingSince = sentAt } = history;
-  const usualRejections = serverFillsUp ? USUAL_FULL_SERVER_RETRIES : 0;
+  const usualRejections = rejectsWhenFull ? USUAL_FULL_SERVER_RETRIES : 0;
   const isRepeat = attemptsSpent > 0 || (fault?.status === 503 && fullServerRetries > usualRejections);
   return isRepeat ? failingSince : sentAt;
 }

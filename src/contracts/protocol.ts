@@ -125,7 +125,10 @@ export interface Tell {
   latencyMs: number;
   /** When the attempt was sent, by the worker's clock. Ids do not give that order, since a retry can pass queued calls. */
   sentAt: number;
-  /** When the call's first attempt to fail like this was sent. It is absent for a reply, and for a call in a batch. */
+  /**
+   * When the first failed attempt since the call last started over was sent, so it equals `sentAt` for that attempt. It
+   * is absent for a reply, and for a call in a batch.
+   */
   failingSince?: number;
   /** False when the worker means to try again. */
   isFinal: boolean;

@@ -1,5 +1,6 @@
 // Notices when so many records fail that the run should pause.
 import { formatNumber } from '../util/format.js';
+import { clamp } from '../util/statistics.js';
 
 /** The rate is measured over this many of the latest records. */
 const WINDOW = 200;
@@ -20,7 +21,7 @@ export class FailureRate {
     /** The user has seen the failures and resumed the run. That holds until most records succeed again. */
     private isOverruled: boolean,
   ) {
-    const tolerated = Math.max(TOLERATED.min, Math.min(records * TOLERATED.share, TOLERATED.max));
+    const tolerated = clamp(records * TOLERATED.share, TOLERATED.min, TOLERATED.max);
     this.minFailuresToPause = Math.max(tolerated, allowed + 1);
   }
 

@@ -48,6 +48,8 @@ interface ProducerOptions {
   patienceMs?: number;
   /** The user has resumed a run that paused for its failures. */
   overrulesFailures: boolean;
+  /** The user has resumed a run that paused for its provider, and has given `--max-failed`. */
+  overrulesOutage?: boolean;
   /** Called after each event once the run is cancelled or interrupted, while its calls in flight may still end. */
   onDraining(): void;
 }
@@ -105,7 +107,7 @@ export class Producer {
     const work = [this.inputWork(), ...this.gates.flatMap((gate) => gate.extraWork ?? [])];
     this.dispatchers = work.map((one) => new Dispatcher(context, backend.queues[one.queue], one));
 
-    const recorder = new CallRecorder(context);
+    const recorder = new CallRecorder(context, options.overrulesOutage);
     this.admission = new CallAdmission(context, recorder);
     this.batches = new BatchScheduler(context, recorder, options.env);
     const { admission, dispatchers, gates } = this;

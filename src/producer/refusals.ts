@@ -97,11 +97,12 @@ function retryAtMs({ latest, latestAtMs }: Streak): number {
 
 /** Describes a 429, or any other refusal that `subject` says will pass. */
 export function buildRateLimitRefusal(subject: string, fault: Fault): Refusal {
+  const fix = fault.category === 'unavailable' ? 'Resume when it is back, or' : "Check the account's limits, or resume";
   return {
     fault,
     waitingFor: `${subject}, which is refusing requests`,
     describePause: (duration) =>
-      `No request to ${subject} has been accepted for ${duration}. The last refusal: ${endSentence(fault.message)} Check the account's limits, or resume with a longer --patience.`,
+      `No request to ${subject} has been accepted for ${duration}. The last refusal: ${endSentence(fault.message)} ${fix} with a longer --patience.`,
   };
 }
 

@@ -2,7 +2,8 @@
 import type { Wait } from '../contracts/protocol.js';
 import type { PauseReason } from '../contracts/run-settings.js';
 import type { Fault } from '../providers/faults.js';
-import { formatDuration } from '../util/format.js';
+import { endSentence, formatDuration } from '../util/format.js';
+import { clamp } from '../util/statistics.js';
 import { Refusals } from './refusals.js';
 
 const MIN_PATIENCE_MS = 20_000;
@@ -72,13 +73,16 @@ export class RunControl {
     return Date.now() - since >= this.patienceFor(since);
   }
 
-  /** Backs off for as long as the outage has lasted, within bounds, and pauses once it has outlasted the patience. */
-  backOff(model: string, fault: Fault, downSince: number): void {
+  /**
+   * Backs off for as long as the outage has lasted, within bounds, and pauses once it has outlasted the patience.
+   * `advice` ends the message of that pause.
+   */
+  backOff(model: string, fault: Fault, downSince: number, advice?: string): void {
     const downMs = Date.now() - downSince;
     const patienceMs = this.patienceFor(downSince);
     if (this.isPatienceOver(downSince)) {
       const message = `${model} has not answered for ${formatDuration(downMs / 1000)}. The last fault: ${fault.message}`;
-      this.pause('provider', message);
+      this.pause('provider', advice ? `${endSentence(message)} ${advice}` : message);
       return;
     }
     const backoffMs = Math.min(clamp(downMs, MIN_BACKOFF_MS, MAX_BACKOFF_MS), patienceMs - downMs);
@@ -91,8 +95,4 @@ export class RunControl {
     const problem = this.refusals.tick();
     if (problem) this.pause('provider', problem);
   }
-}
-
-function clamp(value: number, min: number, max: number): number {
-  return Math.min(Math.max(value, min), max);
 }

@@ -46,7 +46,7 @@ export interface Exchange extends Reply {
   /** The fault is a 503 that Rowmill's own calls may have caused, by filling the server. The rate limiter sets this. */
   mayBeFull?: boolean;
   /** The fault is a 503 from a server that has shown a cap, or asks callers to wait. The rate limiter sets this. */
-  serverFillsUp?: boolean;
+  rejectsWhenFull?: boolean;
   /** The provider's id for the request. */
   requestId?: string;
   /** The rate limits that the response's headers announced. */

@@ -57,6 +57,8 @@ export interface SessionOptions extends ContinueOptions {
   databasePassword?: string;
   /** Does a staged run's work, in place of a producer. It gives nothing once every record has ended. */
   runStages?(store: Store, run: Run, reporter: Reporter, overrulesFailures: boolean): Promise<StopReason | undefined>;
+  /** Server errors that outlast the patience fail their records, if `maxFailed` allows for all that are unfinished. */
+  overrulesOutage?: boolean;
   /** The run is a stage, whose parent has announced the set-up and the budget. */
   isStage?: boolean;
 }

@@ -154,6 +154,7 @@ export class Session {
       graceMs: work.graceMs,
       patienceMs: patienceSeconds === undefined ? undefined : patienceSeconds * 1000,
       overrulesFailures,
+      overrulesOutage: options.overrulesOutage,
       onDraining: () => pool.drain(),
     });
     const interrupt = (): void => producer.interrupt();

@@ -1,4 +1,5 @@
 import type { Ask, CallOutcome } from '../contracts/protocol.js';
+import type { Fault } from '../providers/faults.js';
 import { tokenClasses, type Usage } from '../providers/usage.js';
 import type { BilledTerms } from './measured-replies.js';
 import type { Run } from './runs.js';
@@ -127,10 +128,10 @@ export class Replies {
     this.store.run(`DELETE FROM journal WHERE ${isFailure}`, ...values);
   }
 
-  /** Whether the same request ended in a fault, or had its reply withdrawn, in another run. */
-  failedInEarlierRun({ key }: Ask): boolean {
-    const sql = 'SELECT 1 FROM replies WHERE key = ? AND run != ? AND NOT is_offered';
-    return this.store.get(sql, key ?? null, this.run.seq) !== undefined;
+  /** Whether the same request ended in this category of fault in another run. */
+  failedInEarlierRun({ key }: Ask, category: Fault['category']): boolean {
+    const sql = "SELECT 1 FROM replies WHERE key = ? AND run != ? AND outcome ->> '$.fault.category' = ?";
+    return this.store.get(sql, key ?? null, this.run.seq, category) !== undefined;
   }
 
   private addToJournal({ line, place }: Ask, replyId: number, { isReused }: { isReused: boolean }): boolean {

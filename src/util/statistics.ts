@@ -60,3 +60,7 @@ export function mean(values: readonly number[]): number | null {
 export function quantile(values: readonly number[], share: number): number | null {
   return values.toSorted((a, b) => a - b)[Math.max(0, Math.ceil(share * values.length) - 1)] ?? null;
 }
+
+export function clamp(value: number, min: number, max: number): number {
+  return Math.min(Math.max(value, min), max);
+}

@@ -53,10 +53,10 @@ it.each([
   ['a 503 that cost none', { fullServerRetries: 1 }, 503, false, 'earlier'],
   ['one 503 from a server that fills up', { fullServerRetries: 1 }, 503, true, 'now'],
   ['two 503s from such a server', { fullServerRetries: 2 }, 503, true, 'earlier'],
-])('dates a failure after %s (%j) that ends in a %i', (_, counts, status, serverFillsUp, expected) => {
+])('dates a failure after %s (%j) that ends in a %i', (_, counts, status, rejectsWhenFull, expected) => {
   const times = { earlier: 1000, now: 2000 };
   const history = { ...NO_RETRIES, ...counts, failingSince: times.earlier };
-  expect(findFailingSince(history, { fault: { status }, serverFillsUp }, times.now)).toBe(times[expected]);
+  expect(findFailingSince(history, { fault: { status }, rejectsWhenFull }, times.now)).toBe(times[expected]);
 });
 
 describe('a row of rejections', () => {

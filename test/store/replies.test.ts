@@ -63,8 +63,9 @@ it('reuses a fault only within its run, and only at the same max_tokens', () => 
   expect(replies.reuse(askAt(2, { key }))).toEqual(cutOff);
   expect(replies.reuse(askAt(3, { key, model: { name: 'm', maxTokens: 500 } }))).toBeUndefined();
   expect(later.reuse(askAt(1, { key }))).toBeUndefined();
-  expect(later.failedInEarlierRun(askAt(1, { key }))).toBe(true);
-  expect(replies.failedInEarlierRun(askAt(1, { key }))).toBe(false);
+  expect(later.failedInEarlierRun(askAt(1, { key }), cutOff.fault.category)).toBe(true);
+  expect(later.failedInEarlierRun(askAt(1, { key }), 'unavailable')).toBe(false);
+  expect(replies.failedInEarlierRun(askAt(1, { key }), cutOff.fault.category)).toBe(false);
 });
 
 it('still replays a withdrawn reply, and keeps it from later runs', () => {

@@ -1,13 +1,21 @@
 // Tells a provider's outage from the failures of single records.
 import type { Ask, Tell } from '../../contracts/protocol.js';
 import { getOrCreate } from '../../util/collections.js';
+import { clamp } from '../../util/statistics.js';
 import { preciseNowMs } from '../../util/timing.js';
 
 /** Fewer failures in a row could be a few bad records that happen to be neighbours. */
 const FAILURES_IN_A_ROW = 5;
-/** A provider that fails half of all calls at random fails three rounds of three attempts for one call in 500. */
+/**
+ * A round is one pass through `max_attempts`, and a call that starts over begins another. A provider that fails half of
+ * all calls at random fails three rounds of three attempts for one call in 500.
+ */
 const ROUNDS_TO_BLAME = 3;
 const PROBE_EVERY_MS = 2000;
+/** A worker's message arrives within this time, so one that seems older shows that the worker's clock is behind. */
+const MAX_DELIVERY_MS = 1000;
+/** No message ends a call that its record has abandoned, so beyond this many the oldest failing call is forgotten. */
+const MAX_UNFINISHED = 20_000;
 
 /**
  * Why a call has used up a round of attempts. If that is `unknown`, the call starts another round while the run goes on.
@@ -57,7 +65,7 @@ export class OutageDetector {
     const sentAt = toProducerTime(tell.sentAt, tell);
     const health = this.healthOf(model);
     if (health.unfinished.size > 0) health.unfinished.delete(keyOf(tell.ask));
-    // An answer to a call that was sent among the failures shows instead that the provider was up all along.
+    // This is a recovery only if the call was sent after the failures. Otherwise the provider was up all along.
     const wasSentLater = sentAt > health.failureSentAt || Date.now() - tell.latencyMs > (health.downSince ?? Infinity);
     if (wasSentLater && allStartedAfter(health.lastFailedOrFull, health.answerSentAt)) noteRecovery(health, sentAt);
 
@@ -80,6 +88,8 @@ export class OutageDetector {
     // A full server turns good records away too, and a call that has a fallback never starts over.
     const mayBeFull = tell.exchange?.mayBeFull;
     if (!mayBeFull && !tell.ask.hasFallback) health.unfinished.set(key, call);
+    const [oldest] = health.unfinished.size > MAX_UNFINISHED ? health.unfinished.keys() : [];
+    if (oldest) health.unfinished.delete(oldest);
 
     for (const each of [health, this.overall]) {
       each.failureSentAt = Math.max(each.failureSentAt, toProducerTime(tell.sentAt, tell));
@@ -141,6 +151,10 @@ function noteRecovery(health: ModelHealth, sentAt: number): void {
   }
 }
 
+/**
+ * If fewer than five calls have started to fail since the provider was last known to be up, the record is the cause. If
+ * five have, and no answer has come since, it is an outage. Otherwise the record is blamed after three rounds.
+ */
 function findCause(health: ModelHealth, tell: Tell, call: FailingCall | undefined): FaultCause {
   const roundSentAt = toProducerTime(tell.failingSince ?? tell.sentAt, tell);
   // An outage's first 503s look like those of a full server, so they count for a call that ends on a 503.
@@ -162,9 +176,10 @@ function keyOf({ line, place }: Ask): string {
   return `${line} ${place}`;
 }
 
-/** Corrects a time from a worker whose clock is ahead, since one answer from it would hide the failures of all others. */
+/** Corrects a time from a worker whose clock is wrong. Its answers would seem too recent, or its failures too old. */
 function toProducerTime(workerTime: number, { sentAt, latencyMs }: Tell): number {
-  return workerTime - Math.max(0, sentAt + latencyMs - preciseNowMs());
+  const deliveryMs = preciseNowMs() - (sentAt + latencyMs);
+  return workerTime + deliveryMs - clamp(deliveryMs, 0, MAX_DELIVERY_MS);
 }
 
 /** A call is listed once, so that one bad record is no outage. */

@@ -29,7 +29,11 @@ export class CallRecorder {
   readonly budget: Budget;
   readonly outages = new OutageDetector();
 
-  constructor(private readonly context: Pick<ProducerContext, 'store' | 'run' | 'bundle' | 'reporter' | 'control'>) {
+  constructor(
+    private readonly context: Pick<ProducerContext, 'store' | 'run' | 'bundle' | 'reporter' | 'control'>,
+    /** The user has resumed a run that paused for its provider, and has given `--max-failed`. */
+    private readonly overrulesOutage = false,
+  ) {
     this.ledger = new Ledger(context.store, context.run);
     this.replies = new Replies(context.store, context.run);
     this.budget = new Budget(context, this.ledger);
@@ -83,7 +87,7 @@ export class CallRecorder {
       control.refusals.noteSuccess(service);
       return false;
     }
-    if (fault.category === 'rate_limited') this.noteRateLimit(service, fault, tell.exchange?.lacksCapacity);
+    if (fault.category === 'rate_limited') this.noteRefusal(service, fault, tell.exchange?.lacksCapacity);
     const downgrade = describeDowngrade(tell.ask.step, service, fault);
     if (downgrade) reporter.warn(downgrade, `downgrade ${tell.ask.step} ${service} ${fault.parameter}`);
     if (remedy === 'pause') {
@@ -94,7 +98,7 @@ export class CallRecorder {
     return remedy === 'retry' && this.handleTransientFault(tell, service, fault);
   }
 
-  private noteRateLimit(service: string, fault: Fault, lacksCapacity = false): void {
+  private noteRefusal(service: string, fault: Fault, lacksCapacity = false): void {
     const { control, reporter } = this.context;
     const refusal = lacksCapacity ? buildCapacityRefusal(service, fault) : buildRateLimitRefusal(service, fault);
     const waitMs = control.refusals.note(service, refusal);
@@ -108,27 +112,38 @@ export class CallRecorder {
     const { ask, isFinal } = tell;
     if (fault.isRecordsOwn) return false;
     const isUnreachable = fault.category === 'unreachable';
-    // A call that failed in an earlier run too says more about its record than about the provider.
-    if (!isUnreachable && this.replies.failedInEarlierRun(ask)) return false;
+    // A call that failed in the same way in an earlier run says more about its record than about the provider.
+    if (!isUnreachable && this.replies.failedInEarlierRun(ask, fault.category)) return false;
     this.outages.noteFailure(service, tell);
-    if (!isFinal || ask.hasFallback) return false;
+    if (ask.hasFallback) return false;
+    // A Retry-After holds up every call, so it would take hours for one of them to use up its attempts.
+    if (fault.retryAfterMs && !tell.exchange?.mayBeFull && !this.mayFailPendingRecords)
+      this.noteRefusal(service, fault);
+    if (!isFinal) return false;
     const cause = isUnreachable ? 'outage' : this.outages.settleCause(service, tell);
     if (cause !== 'outage') return cause === 'unknown';
 
     const since = this.outages.markDown(service);
     // When only bad records are left, they look like an outage however often the run resumes.
-    if (!isUnreachable && control.isPatienceOver(since) && this.mayAllPendingFail) return false;
+    if (!isUnreachable && control.isPatienceOver(since) && this.mayFailPendingRecords) return false;
     const warning = `${service} seems to be down. ${fault.message} The run waits, and tries again.`;
     reporter.warn(warning, `down ${service} ${since}`);
-    control.backOff(service, fault, since);
+    const advice = `If the records themselves cause this, resume with --max-failed ${this.mostFailures} to let them fail.`;
+    control.backOff(service, fault, since, isUnreachable ? undefined : advice);
     return true;
   }
 
-  /** Whether `--max-failed` allows every unfinished record to fail. */
-  private get mayAllPendingFail(): boolean {
+  /** Whether the user has chosen to let every unfinished record fail, sooner than pause again. */
+  private get mayFailPendingRecords(): boolean {
     const { settings, totals } = this.context.run;
-    const pending = pendingOf(totals);
-    return pending > 0 && totals.failed + pending <= allowedFailures(settings.maxFailed, totals.records);
+    if (!this.overrulesOutage || pendingOf(totals) === 0) return false;
+    return this.mostFailures <= allowedFailures(settings.maxFailed, totals.records);
+  }
+
+  /** How many records will have failed if all the unfinished ones do. */
+  private get mostFailures(): number {
+    const { totals } = this.context.run;
+    return totals.failed + pendingOf(totals);
   }
 }
 

@@ -79,12 +79,12 @@ export class Dispatcher {
     return this.live.size === 0;
   }
 
-  /** The workers that hold a live job. */
   /** Whether every record has been in a job, though some may not have ended. */
   get hasIssuedAll(): boolean {
     return this.backlog.freshTaken >= this.work.size;
   }
 
+  /** The workers that hold a live job. */
   get workers(): Set<string> {
     return new Set([...this.live.values()].flatMap(({ worker }) => worker ?? []));
   }

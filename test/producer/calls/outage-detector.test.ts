@@ -132,6 +132,44 @@ it('finds an outage after an answer from a worker whose clock is ahead', () => {
   expect(failLast(1, { sent: 200, since: 100 })).toBe('outage');
 });
 
+it('finds an outage from the failures of a worker whose clock is behind', () => {
+  const { answer, fail, failLast } = startDetector();
+  answer({ sent: 20, clockAheadMs: -120_000 });
+  fail(fiveLines, { sent: 2000, clockAheadMs: -120_000 });
+  expect(failLast(1, { sent: 2100, since: 2000, clockAheadMs: -120_000 })).toBe('outage');
+});
+
+it('forgets the oldest failing calls, since one that was abandoned never ends', () => {
+  const { fail, hasFailed } = startDetector();
+  fail(
+    Array.from({ length: 20_001 }, (_, index) => index + 1),
+    { sent: 100 },
+  );
+  expect([1, 2, 20_001].map(hasFailed)).toEqual([false, true, true]);
+});
+
+describe.each(backends)('an outage, %s', (backend) => {
+  it('pauses the run when the patience is over, although its 503s ask for a longer wait', async () => {
+    const app = await project(backend, {
+      records: texts(40),
+      simulator: { respond: () => ({ fault: 'overloaded', retryAfterMs: 3_600_000 }) },
+    });
+    const receipt = await app.run({ patienceSeconds: 0 });
+    expect(receipt).toMatchObject({ status: 'paused', pause_reason: 'provider', records: { failed: 0 } });
+    expect(receipt.pause_message).toContain('Resume when it is back');
+  });
+
+  it('pauses a run whose records failed for another reason in an earlier run', async () => {
+    const app = await project(backend, { records: texts(8), simulator: { respond: () => ({ fault: 'truncated' }) } });
+    expect(await app.run()).toMatchObject({ status: 'completed', records: { failed: 8 } });
+    app.script.respond = () => ({ fault: 'server_error' });
+    expect(await app.run({ patienceSeconds: 0, concurrency: 8 })).toMatchObject({
+      status: 'paused',
+      records: { failed: 0 },
+    });
+  });
+});
+
 describe.each(backends)('bad records, %s', (backend) => {
   it('fail alone, although they use up their attempts before the first reply', async () => {
     const isBad = (request) => asked(request).startsWith('bad');
@@ -169,13 +207,18 @@ describe.each(backends)('bad records, %s', (backend) => {
     expect(await running).toMatchObject({ status: 'completed', records: { succeeded: 180, failed: 120 } });
   });
 
-  it('pause the run if only they are left, and fail once --max-failed allows for them all', async () => {
+  it('pause the run if only they are left, and fail once it is resumed with a --max-failed that allows for them all', async () => {
     const app = await project(backend, {
       records: texts(8),
       simulator: { respond: () => ({ fault: 'server_error' }) },
     });
     const options = { patienceSeconds: 0, concurrency: 8 };
-    expect(await app.run({ ...options, maxFailed: 7 })).toMatchObject({ status: 'paused', pause_reason: 'provider' });
+    const paused = { status: 'paused', pause_reason: 'provider', records: { failed: 0 } };
+    const receipt = await app.run({ ...options, maxFailed: 8 });
+    expect(receipt).toMatchObject(paused);
+    expect(receipt.pause_message).toContain('resume with --max-failed 8 to let them fail');
+    expect(await app.resume(options)).toMatchObject(paused);
+    expect(await app.resume({ ...options, maxFailed: 7 })).toMatchObject(paused);
     expect(await app.resume({ ...options, maxFailed: 8 })).toMatchObject({
       status: 'completed',
       records: { failed: 8 },
