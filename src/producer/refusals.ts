@@ -26,6 +26,8 @@ export interface Refusal {
 interface Streak {
   latest: Refusal;
   latestAtMs: number;
+  /** When the subject has asked to be tried again. */
+  retryAtMs: number;
   elapsedMs: number;
   limitMs: number;
 }
@@ -48,9 +50,8 @@ export class Refusals {
 
   /** What the run waits for, with the provider's own words, once refusals have lasted for more than a moment. */
   get waitingFor(): string | undefined {
-    for (const streak of this.streaks.values()) {
-      const { latest, elapsedMs } = streak;
-      const leftMs = retryAtMs(streak) - elapsedMs;
+    for (const { latest, retryAtMs, elapsedMs } of this.streaks.values()) {
+      const leftMs = retryAtMs - elapsedMs;
       // A streak also goes quiet when nothing needs its subject any more.
       if (elapsedMs < SHOW_AFTER_MS || leftMs < -LIMIT_RESET_MS) continue;
       const left = leftMs > SHOW_AFTER_MS ? ` (${formatDuration(leftMs / 1000)} left)` : '';
@@ -63,13 +64,20 @@ export class Refusals {
   note(subject: string, latest: Refusal): number {
     const { elapsedMs = 0, limitMs = this.limitFor(latest.fault) } = this.streaks.get(subject) ?? {};
     const minLimitMs = this.patience.isChosen ? 0 : (latest.minPatienceMs ?? 0);
-    const streak = { latest, latestAtMs: elapsedMs, elapsedMs, limitMs: Math.max(limitMs, minLimitMs) };
+    const retryAtMs = elapsedMs + (latest.fault.retryAfterMs ?? 0);
+    const streak = { latest, latestAtMs: elapsedMs, retryAtMs, elapsedMs, limitMs: Math.max(limitMs, minLimitMs) };
     this.streaks.set(subject, streak);
-    return retryAtMs(streak);
+    return retryAtMs;
   }
 
   noteSuccess(subject: string): void {
-    this.streaks.delete(subject);
+    const streak = this.streaks.get(subject);
+    if (!streak) return;
+    // A call that was in flight can succeed after a Retry-After, which still holds up every other call.
+    const leftMs = streak.retryAtMs - streak.elapsedMs;
+    if (leftMs > streak.limitMs)
+      this.streaks.set(subject, { ...streak, latestAtMs: 0, retryAtMs: leftMs, elapsedMs: 0 });
+    else this.streaks.delete(subject);
   }
 
   /** Returns the message for a pause, if a subject has outlasted the patience. */
@@ -78,7 +86,7 @@ export class Refusals {
       streak.elapsedMs += TICK_MS;
       // The time since the latest refusal proves nothing, because the next request may be in flight. But the wait that
       // the provider asked for does count against a patience that the user chose.
-      const refusedMs = this.patience.isChosen ? Math.min(streak.elapsedMs, retryAtMs(streak)) : streak.latestAtMs;
+      const refusedMs = this.patience.isChosen ? Math.min(streak.elapsedMs, streak.retryAtMs) : streak.latestAtMs;
       if (refusedMs >= streak.limitMs) return streak.latest.describePause(formatDuration(refusedMs / 1000));
     }
     return undefined;
@@ -89,10 +97,6 @@ export class Refusals {
     const floorMs = this.patience.isChosen ? 0 : Math.min(retryAfterMs, MAX_RETRY_AFTER_MS) + LIMIT_RESET_MS;
     return Math.max(this.patience.currentMs(), floorMs);
   }
-}
-
-function retryAtMs({ latest, latestAtMs }: Streak): number {
-  return latestAtMs + (latest.fault.retryAfterMs ?? 0);
 }
 
 /** Describes a 429, or any other refusal that `subject` says will pass. */

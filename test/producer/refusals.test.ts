@@ -42,6 +42,23 @@ it('holds a chosen patience against a long Retry-After, and shows the wait', () 
   expect(control.stopReason).toMatchObject({ reason: 'provider', message: expect.stringContaining('Slow down.') });
 });
 
+it.each([
+  [10_000, 'provider'],
+  [undefined, undefined],
+])(
+  'holds a patience of %s against a long Retry-After although a call in flight then succeeds',
+  (patienceMs, reason) => {
+    const control = createControl(patienceMs);
+    control.refuse(3_600_000);
+    control.wait(1);
+    control.refusals.noteSuccess('m');
+    control.wait(9);
+    expect(control.stopReason).toBeUndefined();
+    control.wait(1);
+    expect(control.stopReason?.reason).toBe(reason);
+  },
+);
+
 it('does not pause while successes come in between, or for a refusal that was not repeated', () => {
   const control = createControl(10_000);
   for (let round = 0; round < 10; round++) {

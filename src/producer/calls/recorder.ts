@@ -126,7 +126,7 @@ export class CallRecorder {
     const since = this.outages.markDown(service);
     // When only bad records are left, they look like an outage however often the run resumes.
     if (!isUnreachable && control.isPatienceOver(since) && this.mayFailPendingRecords) return false;
-    const warning = `${service} seems to be down. ${fault.message} The run waits, and tries again.`;
+    const warning = `${service} seems to be down. ${endSentence(fault.message)} The run waits, and tries again.`;
     reporter.warn(warning, `down ${service} ${since}`);
     const advice = `If the records themselves cause this, resume with --max-failed ${this.mostFailures} to let them fail.`;
     control.backOff(service, fault, since, isUnreachable ? undefined : advice);
