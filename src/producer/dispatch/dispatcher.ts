@@ -9,7 +9,8 @@ import type { ProducerContext } from '../context.js';
 import { Backlog } from './backlog.js';
 import type { Feed } from './feed.js';
 
-const MAX_JOB_RECORDS = 48;
+/** One job gives a worker all the calls that it keeps ready (`READY_CALLS`), so they share one commit and one disk sync. */
+const MAX_JOB_RECORDS = 64;
 /** A short input is cut into at least this many jobs, so that it spreads over the workers. */
 const MIN_JOBS = 32;
 const MIN_WAITING_JOBS = 8;

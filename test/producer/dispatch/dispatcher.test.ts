@@ -45,10 +45,10 @@ function setUp(options) {
 
 it('keeps a bounded window of jobs out, in input order', () => {
   const { queued, take, finish } = setUp({ records: 5000 });
-  expect(queued.map(({ records }) => records.length)).toEqual(Array(8).fill(48));
-  expect(linesOf(queued)).toEqual(Array.from({ length: 384 }, (_, index) => index + 1));
+  expect(queued.map(({ records }) => records.length)).toEqual(Array(8).fill(64));
+  expect(linesOf(queued)).toEqual(Array.from({ length: 512 }, (_, index) => index + 1));
   finish(take('a'));
-  expect([queued.length, linesOf(queued).at(-1)]).toEqual([8, 432]);
+  expect([queued.length, linesOf(queued).at(-1)]).toEqual([8, 576]);
 });
 
 it('bounds the size of a job and of the window when records are large', () => {
