@@ -1,7 +1,7 @@
 import { type Fault, remedies } from '../../providers/faults.js';
 import { type Batch, Batches } from '../../store/batches.js';
 import { endSentence, formatCount } from '../../util/format.js';
-import { describeProviderFault } from '../calls/recorder.js';
+import { describeProviderFault } from '../calls/fault-handler.js';
 import type { ProducerContext } from '../context.js';
 import { buildRateLimitRefusal } from '../refusals.js';
 import type { BatchResults } from './results.js';

@@ -120,7 +120,7 @@ export class CallAdmission {
 
   private decide(id: string, ask: Ask): Answer | Hold {
     const { run, parked, mayCall } = this.context;
-    const { replies, outages } = this.recorder;
+    const { replies, faults } = this.recorder;
     // The worker asks again when our answer was lost.
     const repeated = this.open.get(id);
     if (repeated) return { kind: 'go', callId: repeated.entry.id };
@@ -138,7 +138,7 @@ export class CallAdmission {
       if (lineInBatch !== ask.line) parked.awaitEqualCall(ask.line);
       return PARK;
     }
-    if (ask.hasFallback && ask.model && outages.shouldUseFallback(ask.model.name))
+    if (ask.hasFallback && ask.model && faults.outages.shouldUseFallback(ask.model.name))
       return this.answerWithoutCall(ask, { fault: { category: 'unavailable', message: 'It seems to be down.' } });
     return this.admit(id, ask);
   }
@@ -170,7 +170,7 @@ export class CallAdmission {
     for (const lock of locks) this.locked.add(lock);
     const go = { kind: 'go', callId: entry.id } as const;
     // A worker cannot tell a call that starts over from a new one, and tuning treats the two differently.
-    return this.recorder.outages.hasFailed(ask) ? { ...go, hasFailedBefore: true } : go;
+    return this.recorder.faults.outages.hasFailed(ask) ? { ...go, hasFailedBefore: true } : go;
   }
 
   private locksFor(ask: Ask, inBatch: boolean): string[] {

@@ -159,6 +159,17 @@ describe.each(backends)('an outage, %s', (backend) => {
     expect(receipt.pause_message).toContain('Resume when it is back');
   });
 
+  it('does the same when the only 503 may have come from a full server', async () => {
+    const first = holding();
+    const app = await project(backend, { records: texts(2) });
+    app.script.respond = (request) => {
+      if (app.requests.length === 1) return first.respond(request);
+      first.release();
+      return { fault: 'overloaded', retryAfterMs: 3_600_000 };
+    };
+    expect(await app.run({ patienceSeconds: 1 })).toMatchObject({ status: 'paused', records: { failed: 0 } });
+  });
+
   it('pauses a run whose records failed for another reason in an earlier run', async () => {
     const app = await project(backend, { records: texts(8), simulator: { respond: () => ({ fault: 'truncated' }) } });
     expect(await app.run()).toMatchObject({ status: 'completed', records: { failed: 8 } });
