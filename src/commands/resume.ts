@@ -49,25 +49,21 @@ function continueRun(
         budgetOf({ budgetUsd: options.budgetUsd === undefined ? found.settings.budgetUsd : options.budgetUsd }, bundle),
       );
     const overrulesOutage = found.pauseReason === 'provider' && options.maxFailed !== undefined;
-    return Session.during(
-      store,
-      bundle,
-      withStages(found.settings, { ...options, overrulesOutage }),
-      async (session) => {
-        if (!keepsPause) await announcePipelineChange(found, bundle, options, session.reporter);
-        const sharesOutput = sharesOutputWithOriginal(store, found);
-        if (!sharesOutput) refuseSecondWriter(store, found.settings.output);
-        const owned = takeOver(store, found);
-        if (sharesOutput) {
-          session.reporter.warn(
-            `This state folder is a copy, and ${found.settings.output} is the original's output, so it is not written. "rowmill export ${found.id} -o FILE" writes the results.`,
-          );
-          owned.run.settings.output = undefined;
-        }
-        if (!keepsPause) owned.run.settings.overrulesQuality ||= found.pauseReason === 'quality';
-        return session.drive(owned, { keepsPause, overrulesFailures: found.pauseReason === 'failures' });
-      },
-    );
+    const sessionOptions = withStages(found.settings, { ...options, overrulesOutage });
+    return Session.during(store, bundle, sessionOptions, async (session) => {
+      if (!keepsPause) await announcePipelineChange(found, bundle, options, session.reporter);
+      const sharesOutput = sharesOutputWithOriginal(store, found);
+      if (!sharesOutput) refuseSecondWriter(store, found.settings.output);
+      const owned = takeOver(store, found);
+      if (sharesOutput) {
+        session.reporter.warn(
+          `This state folder is a copy, and ${found.settings.output} is the original's output, so it is not written. "rowmill export ${found.id} -o FILE" writes the results.`,
+        );
+        owned.run.settings.output = undefined;
+      }
+      if (!keepsPause) owned.run.settings.overrulesQuality ||= found.pauseReason === 'quality';
+      return session.drive(owned, { keepsPause, overrulesFailures: found.pauseReason === 'failures' });
+    });
   });
 }
 
